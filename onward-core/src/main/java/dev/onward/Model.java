@@ -1,0 +1,142 @@
+package dev.onward;
+
+import dev.onward.plan.Program;
+import dev.onward.source.ModelFiles;
+import dev.onward.source.SourceModel;
+import java.nio.file.Path;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/**
+ * A network that is compiled for one device. It is immutable and thread-safe, and owns its weights and code until it
+ * is closed.
+ *
+ * <pre>{@code
+ * try (Model model = Model.load(Path.of("resnet50.onnx"), Device.cuda(0), Precision.FP16)) {
+ *     float[] scores = model.run(Tensor.of(pixels, 1, 3, 224, 224)).tensor(0).toFloatArray();
+ * }
+ * }</pre>
+ */
+public final class Model implements AutoCloseable {
+    private final LoadOptions options;
+    private final Program program;
+    private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
+    private final Set<Session> sessions = ConcurrentHashMap.newKeySet();
+    private final Deque<Session> idle = new ConcurrentLinkedDeque<>();
+    private boolean closed;
+
+    private Model(SourceModel source, LoadOptions options) {
+        this.options = options;
+        this.program = new Program(source, options);
+    }
+
+    /** Loads a model for the CPU. The format is recognised by the file's content. */
+    public static Model load(Path file) {
+        return load(file, Device.cpu());
+    }
+
+    public static Model load(Path file, Device device) {
+        return load(file, LoadOptions.on(device));
+    }
+
+    public static Model load(Path file, Device device, Precision precision) {
+        return load(file, LoadOptions.on(device).withPrecision(precision));
+    }
+
+    public static Model load(Path file, LoadOptions options) {
+        return compile(ModelFiles.open(file), options);
+    }
+
+    /** Compiles a graph that is defined in code, and takes over closing it. */
+    public static Model compile(SourceModel source, LoadOptions options) {
+        return new Model(source, options);
+    }
+
+    public Device device() {
+        return options.device();
+    }
+
+    public List<Port> inputs() {
+        return program.inputs();
+    }
+
+    public List<Port> outputs() {
+        return program.outputs();
+    }
+
+    /** Runs on inputs in the model's order. They are only read, and only until this returns. */
+    public Outputs run(Value... inputs) {
+        return withSession(session -> session.run(inputs));
+    }
+
+    public Outputs run(Map<String, ? extends Value> inputs) {
+        return withSession(session -> session.run(inputs));
+    }
+
+    /** Runs on tensors that are on the device already, and leaves the finished results there. */
+    public DeviceOutputs run(DeviceTensor first, DeviceTensor... others) {
+        return withSession(session -> session.run(first, others));
+    }
+
+    /** Copies a tensor to this model's device. */
+    public DeviceTensor upload(Tensor tensor) {
+        return whileOpen(() -> new DeviceTensor(device(), program.upload(tensor)));
+    }
+
+    /** A session of the caller's own. {@link #run} borrows one from a pool, so most programs need none. */
+    public Session newSession() {
+        return whileOpen(() -> {
+            Session session = new Session(this, program.newRunner());
+            sessions.add(session);
+            return session;
+        });
+    }
+
+    private <T> T withSession(Function<Session, T> call) {
+        Session pooled = idle.poll();
+        Session session = pooled != null ? pooled : newSession();
+        try {
+            return call.apply(session);
+        } finally {
+            idle.push(session);
+        }
+    }
+
+    <T> T whileOpen(Supplier<T> action) {
+        lock.readLock().lock();
+        try {
+            if (closed) {
+                throw new IllegalStateException("the model is closed");
+            }
+            return action.get();
+        } finally {
+            lock.readLock().unlock();
+        }
+    }
+
+    void forget(Session session) {
+        sessions.remove(session);
+    }
+
+    /** Waits for running calls, then frees everything, sessions included. Results stay valid. */
+    @Override
+    public void close() {
+        lock.writeLock().lock();
+        try {
+            if (!closed) {
+                closed = true;
+                sessions.forEach(Session::close);
+                program.close();
+            }
+        } finally {
+            lock.writeLock().unlock();
+        }
+    }
+}

@@ -1,0 +1,93 @@
+package dev.onward;
+
+import dev.onward.plan.Resident;
+import dev.onward.plan.Runner;
+import java.lang.ref.Reference;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** The working memory and the queue of one caller. Its calls run one at a time. */
+public final class Session implements AutoCloseable {
+    private final Model model;
+    private final Runner runner;
+    private final List<String> outputNames;
+    private boolean closed;
+
+    Session(Model model, Runner runner) {
+        this.model = model;
+        this.runner = runner;
+        this.outputNames = List.copyOf(model.outputs().stream().map(Port::name).toList());
+    }
+
+    /** As {@link Model#run(Value...)}. */
+    public Outputs run(Value... inputs) {
+        return new Outputs(outputNames, call(() -> runner.run(List.of(inputs))));
+    }
+
+    /** Runs on inputs by name. An optional input may be left out. */
+    public Outputs run(Map<String, ? extends Value> inputs) {
+        List<String> names = model.inputs().stream().map(Port::name).toList();
+        for (String name : inputs.keySet()) {
+            if (!names.contains(name)) {
+                throw new OnwardException("there is no input '" + name + "'; the model takes " + model.inputs());
+            }
+        }
+        List<Value> ordered = new ArrayList<>();
+        for (Port port : model.inputs()) {
+            Value value = inputs.get(port.name());
+            if (value == null && !port.optional()) {
+                throw new OnwardException("the input '" + port.name() + "' is missing; expected " + port.description());
+            }
+            ordered.add(value == null ? new Value.None() : value);
+        }
+        return run(ordered.toArray(Value[]::new));
+    }
+
+    /** As {@link Model#run(DeviceTensor, DeviceTensor...)}. */
+    public DeviceOutputs run(DeviceTensor first, DeviceTensor... others) {
+        List<Resident> inputs = new ArrayList<>(List.of(resident(first)));
+        for (DeviceTensor other : others) {
+            inputs.add(resident(other));
+        }
+        try {
+            List<DeviceTensor> outputs = new ArrayList<>();
+            for (Resident output : call(() -> runner.runResident(inputs))) {
+                outputs.add(new DeviceTensor(model.device(), output));
+            }
+            return new DeviceOutputs(outputNames, List.copyOf(outputs));
+        } finally {
+            Reference.reachabilityFence(first);
+            Reference.reachabilityFence(others);
+        }
+    }
+
+    private Resident resident(DeviceTensor tensor) {
+        if (!tensor.device().equals(model.device())) {
+            throw new OnwardException(
+                    "expected a tensor on " + model.device() + ", but found one on " + tensor.device());
+        }
+        return tensor.resident();
+    }
+
+    private <T> T call(Supplier<T> action) {
+        return model.whileOpen(() -> {
+            synchronized (this) {
+                if (closed) {
+                    throw new IllegalStateException("the session is closed");
+                }
+                return action.get();
+            }
+        });
+    }
+
+    @Override
+    public synchronized void close() {
+        if (!closed) {
+            closed = true;
+            runner.close();
+            model.forget(this);
+        }
+    }
+}

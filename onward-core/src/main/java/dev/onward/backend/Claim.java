@@ -1,0 +1,42 @@
+package dev.onward.backend;
+
+import dev.onward.ElementType;
+import dev.onward.ir.Val;
+import dev.onward.kernel.ScalarFunction;
+import dev.onward.kernel.View;
+import java.util.List;
+
+/**
+ * A back end's offer to run a pattern with a tuned kernel. The planner then stores the kernel's tensors as it asks,
+ * and copies only those that it cannot. "Rows" run along {@link dev.onward.ir.Pattern#channelAxis}, as {@link
+ * View#pitch} defines them.
+ */
+public interface Claim {
+    /** A tensor that the kernel reads at run time: in rows, or else with any strides, zero included. */
+    record Input(Val tensor, boolean inRows) {}
+
+    /**
+     * Where everything lies. Take sizes from these views, not from the pattern's values.
+     *
+     * @param output in rows; the kernel may overwrite each row's padding up to the alignment
+     * @param epilogue applied to each element before it is stored; its parameters are the element, then those of
+     *     {@code others}, then those of {@code perChannel}
+     * @param others in rows, and of the output's shape
+     */
+    record Site(List<View> inputs, View output, ScalarFunction epilogue, List<View> others, List<float[]> perChannel) {}
+
+    /** The type in which the inputs, the epilogue's tensors and the output are all stored. */
+    ElementType storage();
+
+    /** Rows start at multiples of this many elements. Their padding holds arbitrary bits. */
+    int alignment();
+
+    /** The pattern's operands, less the constants that the claim packs for itself. */
+    List<Input> inputs();
+
+    /** Whether the kernel can apply this to its results. The identity is never asked about. */
+    boolean accepts(ScalarFunction epilogue);
+
+    /** Packs the weights and returns the launcher, usable after {@link Unit#link}. */
+    Launcher compile(Site site);
+}

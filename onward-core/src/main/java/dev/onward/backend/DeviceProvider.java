@@ -1,0 +1,16 @@
+package dev.onward.backend;
+
+import dev.onward.Device;
+import dev.onward.LoadOptions;
+import java.util.List;
+
+/** A kind of device, found through {@link java.util.ServiceLoader}. */
+public interface DeviceProvider {
+    Device.Kind kind();
+
+    /** The devices of this kind, or one unusable entry that says what is missing and how to get it. */
+    List<Device.Status> survey();
+
+    /** A back end for one model, or an exception if the device or the precision cannot be had. */
+    Backend open(LoadOptions options);
+}

@@ -1,0 +1,28 @@
+package dev.onward.backend;
+
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+
+/** An ordered queue of work, used by one thread at a time. */
+public interface Stream extends AutoCloseable {
+    /** Called on the calling thread at the start of each call. */
+    default void begin() {}
+
+    /** The source may be reused once this returns. */
+    void upload(MemorySegment source, long address);
+
+    /** Waits for all earlier work, as {@link #finish} does, and for the copy. */
+    void download(long address, MemorySegment target);
+
+    /** Copies {@code rows} stretches of {@code bytes} bytes that lie back to back, to places {@code pitch} apart. */
+    void spread(long from, long to, long bytes, long rows, long pitch);
+
+    /** Joins launches into one, which owns them and may get faster when it is run repeatedly. */
+    Launch sequence(List<Launch> launches);
+
+    /** Waits for all work, and throws if a kernel failed. The stream stays usable. */
+    void finish();
+
+    @Override
+    void close();
+}

@@ -1,0 +1,22 @@
+package dev.onward.backend;
+
+import dev.onward.ir.Pattern;
+import dev.onward.ir.Val;
+import dev.onward.kernel.Call;
+import org.jspecify.annotations.Nullable;
+
+/** Owns the code and packed weights of one compiled graph. One thread builds it; after {@link #link} any may run it. */
+public interface Unit extends AutoCloseable {
+    /** The launcher for a generated kernel, usable after {@link #link}. */
+    Launcher compile(Call call);
+
+    /** Offers a tuned kernel for a pattern, or with null leaves its definition to run. This prepares nothing yet. */
+    @Nullable
+    Claim claim(Pattern pattern, Val output);
+
+    /** Finishes whatever compiling was put off. */
+    void link();
+
+    @Override
+    void close();
+}

@@ -1,0 +1,54 @@
+package dev.onward.interpreter;
+
+import dev.onward.backend.Backend;
+import dev.onward.backend.Claim;
+import dev.onward.backend.HostMemory;
+import dev.onward.backend.HostStream;
+import dev.onward.backend.Launcher;
+import dev.onward.backend.Memory;
+import dev.onward.backend.Stream;
+import dev.onward.backend.Unit;
+import dev.onward.ir.Pattern;
+import dev.onward.ir.Val;
+import dev.onward.kernel.Call;
+import dev.onward.kernel.Schedule;
+import org.jspecify.annotations.Nullable;
+
+/** The back end that runs every definition as it is written. It holds nothing, so it is its own unit. */
+public final class Interpreter implements Backend, Unit {
+    @Override
+    public Memory memory() {
+        return HostMemory.INSTANCE;
+    }
+
+    @Override
+    public Schedule schedule() {
+        return Schedule.LOOPS;
+    }
+
+    @Override
+    public Unit newUnit() {
+        return this;
+    }
+
+    @Override
+    public Stream newStream() {
+        return new HostStream();
+    }
+
+    @Override
+    public Launcher compile(Call call) {
+        return (binding, _) -> new InterpretedLaunch(call, binding);
+    }
+
+    @Override
+    public @Nullable Claim claim(Pattern pattern, Val output) {
+        return null;
+    }
+
+    @Override
+    public void link() {}
+
+    @Override
+    public void close() {}
+}

@@ -1,0 +1,242 @@
+package dev.onward.kernel;
+
+import dev.onward.ir.Axes;
+import dev.onward.ir.Cost;
+import dev.onward.ir.Dim;
+import dev.onward.ir.Expr;
+import dev.onward.ir.Fold;
+import dev.onward.ir.Op;
+import dev.onward.ir.Prim;
+import dev.onward.ir.Rewriter;
+import dev.onward.ir.Scalar;
+import dev.onward.ir.Symbol;
+import dev.onward.ir.Term;
+import dev.onward.ir.Val;
+import dev.onward.ir.Walker;
+import dev.onward.kernel.Operand.Local;
+import dev.onward.ops.Indices;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** Cuts a map into tasks, in the order of its output's memory. */
+public final class MapLowering {
+    private static final int WARP = 32;
+    private static final int BLOCK = 256;
+    /** The work of a task of the loop schedule: enough to hide its set-up, and little enough to balance. */
+    private static final int TASK_COST = 1 << 14;
+    /** With this many outputs a GPU is busy at one thread for each. */
+    private static final int MANY = 1 << 14;
+
+    private final Function<Val, View> storage;
+    private final View output;
+    private final List<Fold> folds;
+    private final long cost;
+    private Axes axes;
+    private List<Dim> index;
+    private Expr body;
+
+    private MapLowering(Op.Map map, View output, Function<Val, View> storage) {
+        this.storage = storage;
+        this.output = output;
+        this.index = map.axes().index();
+        this.body = map.body();
+        this.folds = Cost.outerFolds(body);
+        this.cost = (long) Math.min(1 + Cost.of(body), 1 << 24);
+        this.axes = map.axes()
+                .select(output.order().stream()
+                        .filter(axis -> !map.axes().extents().get(axis).is(1))
+                        .toList());
+    }
+
+    /** The kernel that writes a map to a view. */
+    public static Call lower(Op.Map map, View output, Function<Val, View> storage, Schedule schedule) {
+        MapLowering lowering = new MapLowering(map, output, storage);
+        lowering.mergeAxes();
+        return schedule == Schedule.LOOPS ? lowering.inLoops() : lowering.inThreads();
+    }
+
+    /** Joins neighbouring axes that every access walks through as one. */
+    private void mergeAxes() {
+        for (int inner = axes.rank() - 1; inner > 0; inner--) {
+            Symbol high = axes.symbols().get(inner - 1);
+            Symbol low = axes.symbols().get(inner);
+            Dim length = axes.extents().get(inner);
+            if (positions().stream().allMatch(position -> continues(position, high, low, length))) {
+                Dim extent = axes.extents().get(inner - 1).times(length);
+                Symbol both = Symbol.index(extent);
+                substitute(new Rewriter().bind(high, Dim.ZERO).bind(low, both.dim()));
+                axes = new Axes(
+                        Indices.with(Indices.without(axes.symbols(), inner), inner - 1, both),
+                        Indices.with(Indices.without(axes.extents(), inner), inner - 1, extent));
+            }
+        }
+    }
+
+    private void substitute(Rewriter rewriter) {
+        body = rewriter.apply(body);
+        index = rewriter.applyDims(index);
+    }
+
+    private static boolean continues(Dim position, Symbol high, Symbol low, Dim length) {
+        Dim step = position.slope(low);
+        return step != null && Objects.equals(step.times(length), position.slope(high));
+    }
+
+    /** Every address and every other use of the index. */
+    private List<Dim> positions() {
+        List<Dim> positions = new ArrayList<>(List.of(output.position(index)));
+        for (Expr part : Walker.parts(body)) {
+            switch (part.term()) {
+                case Term.Load load -> positions.add(position(load));
+                case Term.Size size -> positions.add(size.dim());
+                case Term.Result result -> positions.addAll(result.fold().axes().extents());
+                default -> {}
+            }
+        }
+        return positions;
+    }
+
+    private Dim position(Term.Load load) {
+        return storage.apply(load.tensor()).position(load.index());
+    }
+
+    /** The axes on which the folds depend, or the others. Each fold runs once for all points of the others. */
+    private Axes rowAxes(boolean ofFolds) {
+        List<Expr> results = folds.isEmpty() ? List.of() : Cost.outerResults(body);
+        return axes.select(IntStream.range(0, axes.rank())
+                .filter(axis -> ofFolds
+                        == results.stream()
+                                .anyMatch(result ->
+                                        result.symbols().contains(axes.symbols().get(axis))))
+                .boxed()
+                .toList());
+    }
+
+    private Lowering start(int team) {
+        Lowering lowering = new Lowering(storage, team);
+        lowering.assumePositive(axes.extents());
+        lowering.assumePositive(output.shape());
+        return lowering;
+    }
+
+    private Call finish(Lowering lowering, Local task, Axes tasks) {
+        // No task runs for an empty output, even where the empty axis is one that tasks loop over.
+        Dim count = Dim.product(output.shape());
+        return lowering.finish(task, tasks.count().min(count), count.times(cost));
+    }
+
+    private Axes slice(int from, int to) {
+        return axes.select(IntStream.range(from, to).boxed().toList());
+    }
+
+    private Call inLoops() {
+        Lowering lowering = start(1);
+        Local task = lowering.code().local(Scalar.I32);
+        Runnable store = () -> lowering.store(output, index, List.of(body));
+        if (axes.rank() == 0 || (!folds.isEmpty() && rowAxes(false).rank() > 0)) {
+            lowering.bind(rowAxes(true), task);
+            lowering.loops(rowAxes(false), store);
+            return finish(lowering, task, rowAxes(true));
+        }
+        int first = axes.rank() - 1;
+        long chunk = Math.max(1, TASK_COST / cost);
+        Dim last = axes.extents().getLast();
+        if (last.isAtMost(Dim.of(chunk))) {
+            while (first > 0 && slice(first, axes.rank()).typicalCount() < 32 && fits(first - 1, chunk)) {
+                first--;
+            }
+            lowering.bind(slice(0, first), task);
+            lowering.loops(slice(first, axes.rank()), store);
+            return finish(lowering, task, slice(0, first));
+        }
+        Dim chunks = last.ceilDiv(chunk);
+        Symbol part = Symbol.index(chunks);
+        Axes tasks = new Axes(Indices.with(axes.symbols(), first, part), Indices.with(axes.extents(), first, chunks));
+        lowering.bind(tasks, task);
+        Operand from = lowering.value(part.dim().times(chunk));
+        Operand end = lowering.value(part.dim().plus(1).times(chunk));
+        Operand to = lowering.code().compute(Prim.MIN, Scalar.I32, end, lowering.value(last));
+        lowering.loop(axes.symbols().getLast(), from, to, store);
+        return finish(lowering, task, tasks);
+    }
+
+    private boolean fits(int firstAxis, long chunk) {
+        return slice(firstAxis, axes.rank()).count().isAtMost(Dim.of(chunk));
+    }
+
+    private Call inThreads() {
+        int team = team();
+        Lowering lowering = start(team);
+        Local task = lowering.code().local(Scalar.I32);
+        if (team > 1) {
+            Runnable store = () -> lowering.store(output, index, List.of(body));
+            lowering.bind(rowAxes(true), task);
+            if (rowAxes(false).rank() > 0) {
+                lowering.share(rowAxes(false), store);
+            } else {
+                lowering.value(body);
+                lowering.inOneLane(store);
+            }
+            return finish(lowering, task, rowAxes(true));
+        }
+        int run = runLength();
+        List<Expr> values = List.of(body);
+        if (run > 1) {
+            int last = axes.rank() - 1;
+            Dim runs = axes.extents().getLast().floorDiv(run);
+            Symbol inner = axes.symbols().getLast();
+            Symbol outer = Symbol.index(runs);
+            Dim start = outer.dim().times(run);
+            values = IntStream.range(0, run)
+                    .mapToObj(i -> new Rewriter().bind(inner, start.plus(i)).apply(body))
+                    .toList();
+            index = new Rewriter().bind(inner, start).applyDims(index);
+            axes = new Axes(Indices.with(axes.symbols(), last, outer), Indices.with(axes.extents(), last, runs));
+            lowering.loadInRunsOf(run);
+        }
+        lowering.bind(axes, task);
+        lowering.store(output, index, values);
+        return finish(lowering, task, axes);
+    }
+
+    /** How many adjacent elements each thread writes, so that its accesses are wide. */
+    private int runLength() {
+        if (axes.rank() == 0 || !folds.isEmpty() || cost > 256) {
+            return 1;
+        }
+        int run = Math.min(8, 16 / output.type().bytes());
+        boolean adjacent = Objects.equals(
+                Dim.ONE, output.position(index).slope(axes.symbols().getLast()));
+        while (run > 1 && !(adjacent && axes.extents().getLast().isMultipleOf(run))) {
+            run /= 2;
+        }
+        return axes.count().isAtMost(Dim.of(MANY)) ? 1 : run;
+    }
+
+    /** How many threads share each row's folds. */
+    private int team() {
+        double longest = folds.stream()
+                .mapToDouble(fold -> fold.axes().typicalCount())
+                .max()
+                .orElse(0);
+        if (longest < WARP || !folds.stream().allMatch(Fold::isParallel)) {
+            return 1;
+        }
+        double rows = rowAxes(true).typicalCount();
+        if (rowAxes(false).rank() == 0 && rows >= MANY && !folds.stream().allMatch(this::isContiguous)) {
+            return 1;
+        }
+        return longest >= 2 * BLOCK && rows < MANY / 8.0 ? BLOCK : WARP;
+    }
+
+    private boolean isContiguous(Fold fold) {
+        Symbol inner = fold.axes().symbols().getLast();
+        return fold.next().stream()
+                .flatMap(next -> Walker.loads(next).stream())
+                .map(load -> position(load).slope(inner))
+                .allMatch(slope -> slope != null && (slope.is(0) || slope.is(1)));
+    }
+}

@@ -1,0 +1,57 @@
+package dev.onward.ops;
+
+import dev.onward.ElementType;
+import dev.onward.OnwardException;
+import dev.onward.ir.Dim;
+import dev.onward.ir.Expr;
+import dev.onward.ir.Fold;
+import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Pattern;
+import dev.onward.ir.Val;
+import dev.onward.ir.Window;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Convolution in any number of spatial axes. */
+public final class Convolutions {
+    private Convolutions() {}
+
+    /** Input [N, C, spatial...], weights [O, C / groups, window...], bias [O]. */
+    public static Val conv(GraphBuilder g, Val x, Val weights, @Nullable Val bias, Window window, int groups) {
+        ElementType type = Elementwise.commonType(x, weights);
+        if (groups < 1 || weights.rank() != window.rank() + 2) {
+            throw new OnwardException("expected weights of rank " + (window.rank() + 2)
+                    + " and at least one group, but found " + weights + " and " + groups);
+        }
+        Dim outputs = weights.dim(0);
+        Dim depth = weights.dim(1);
+        List<Dim> shape = Windows.outputShape(g, x, outputs, window);
+        g.check(
+                x.dim(1)
+                        .eq(depth.times(groups))
+                        .and(outputs.mod(groups).eq(Dim.ZERO))
+                        .and(Indices.same(Indices.from(weights.shape(), 2), window.sizes())),
+                "the weights %s do not suit an input %s with %s groups and a window of %s",
+                weights.shape(),
+                x.shape(),
+                groups,
+                window.sizes());
+        MatMuls.requireBias(g, x, bias, outputs);
+        Expr zero = Expr.of(x.scalar(), 0);
+        return g.map(
+                type,
+                shape,
+                index -> {
+                    Dim output = index.get(1);
+                    Dim first = output.floorDiv(outputs.floorDiv(groups)).times(depth);
+                    Expr sum = Fold.sum(x.scalar(), Indices.join(window.sizes(), List.of(depth)), step -> {
+                        List<Dim> tap = step.subList(0, window.rank());
+                        Dim channel = step.getLast();
+                        return Windows.tap(x, window, index, first.plus(channel), tap, zero)
+                                .mul(weights.at(Indices.join(List.of(output, channel), tap)));
+                    });
+                    return bias == null ? sum : sum.add(bias.at(output));
+                },
+                new Pattern.Conv(x, weights, bias, window, groups));
+    }
+}

@@ -1,0 +1,57 @@
+package dev.onward.ops;
+
+import dev.onward.ir.Dim;
+import dev.onward.ir.Expr;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Small edits of indices and shapes. */
+public final class Indices {
+    private Indices() {}
+
+    public static <T> List<T> with(List<T> items, int position, T item) {
+        List<T> result = new ArrayList<>(items);
+        result.set(position, item);
+        return result;
+    }
+
+    public static <T> List<T> without(List<T> items, int position) {
+        List<T> result = new ArrayList<>(items);
+        result.remove(position);
+        return result;
+    }
+
+    public static <T> List<T> inserted(List<T> items, int position, T item) {
+        List<T> result = new ArrayList<>(items);
+        result.add(position, item);
+        return result;
+    }
+
+    public static <T> List<T> from(List<T> items, int position) {
+        return items.subList(position, items.size());
+    }
+
+    public static <T> List<T> join(List<T> first, List<T> second) {
+        List<T> result = new ArrayList<>(first);
+        result.addAll(second);
+        return result;
+    }
+
+    /** The test that an index lies inside a shape. */
+    public static Expr inside(List<Dim> index, List<Dim> shape) {
+        Expr inside = Expr.TRUE;
+        for (int axis = 0; axis < shape.size(); axis++) {
+            inside = inside.and(index.get(axis).within(shape.get(axis)));
+        }
+        return inside;
+    }
+
+    /** The test that two shapes are equal. */
+    public static Expr same(List<Dim> a, List<Dim> b) {
+        Expr same = Expr.of(a.size() == b.size());
+        for (int axis = 0; axis < Math.min(a.size(), b.size()); axis++) {
+            same = same.and(a.get(axis).eq(b.get(axis)));
+        }
+        return same;
+    }
+}

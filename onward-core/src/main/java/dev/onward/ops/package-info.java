@@ -1,0 +1,5 @@
+/** Operators, each a function from output index to value. They know neither formats nor devices. */
+@NullMarked
+package dev.onward.ops;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,89 @@
+package dev.onward.plan;
+
+import dev.onward.backend.Allocations;
+import dev.onward.backend.Backend;
+import dev.onward.ir.Evaluator;
+import dev.onward.ir.Node;
+import dev.onward.ir.Op;
+import dev.onward.ir.Region;
+import dev.onward.ir.Val;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Cuts regions into segments at the nodes that the host runs, and notes where each value dies. */
+final class Compiler {
+    final Backend backend;
+    final Evaluator evaluator;
+    final boolean passes;
+    /** Whether values of the 16-bit float types are to be stored in 32 bits. */
+    final boolean widens;
+
+    Compiler(Backend backend, Evaluator evaluator, boolean passes, boolean widens) {
+        this.backend = backend;
+        this.evaluator = evaluator;
+        this.passes = passes;
+        this.widens = widens;
+    }
+
+    Plan compile(Region graph) {
+        Plan plan = new Plan(backend.newUnit(), new Allocations(backend.memory()));
+        try {
+            plan.finish(block(graph, plan));
+            return plan;
+        } catch (RuntimeException | Error e) {
+            plan.release();
+            throw e;
+        }
+    }
+
+    /** Works backwards, so that what is still needed is known at each step. */
+    private Plan.Block block(Region region, Plan plan) {
+        Set<Val> own = new HashSet<>(region.parameters());
+        region.nodes().forEach(node -> own.addAll(node.outputs()));
+        Set<Val> needed = new HashSet<>(region.results());
+        upload(region.results(), plan);
+        List<Plan.Step> steps = new ArrayList<>();
+        List<Node> nodes = region.nodes();
+        for (int end = nodes.size(), start; end > 0; end = start) {
+            start = end - 1;
+            Plan.Task task;
+            Set<Val> touched = new LinkedHashSet<>();
+            if (nodes.get(start).op() instanceof Op.Control) {
+                Node node = nodes.get(start);
+                task = control(node, plan);
+                touched.addAll(node.inputs());
+                touched.addAll(node.outputs());
+            } else {
+                while (start > 0 && !(nodes.get(start - 1).op() instanceof Op.Control)) {
+                    start--;
+                }
+                Segment segment = new SegmentCompiler(this, plan).compile(nodes.subList(start, end), needed);
+                task = segment;
+                touched.addAll(segment.imports().keySet());
+            }
+            touched.removeIf(value -> !own.contains(value) || !needed.add(value));
+            steps.add(new Plan.Step(task, List.copyOf(touched)));
+        }
+        List<Val> leftovers = new ArrayList<>(region.parameters());
+        region.results().stream().filter(own::contains).forEach(leftovers::add);
+        return new Plan.Block(region.parameters(), List.copyOf(steps.reversed()), region.results(), leftovers);
+    }
+
+    private Plan.Task control(Node node, Plan plan) {
+        upload(node.inputs(), plan);
+        return switch (node.op()) {
+            case Op.If branch ->
+                new Plan.Control(node, List.of(block(branch.then(), plan), block(branch.otherwise(), plan)));
+            case Op.Loop loop -> new Plan.Control(node, List.of(block(loop.body(), plan)));
+            case Op.Late _ -> new Plan.Deferred(node, plan.newCache());
+            default -> new Plan.Control(node, List.of());
+        };
+    }
+
+    private static void upload(List<Val> values, Plan plan) {
+        values.stream().filter(Val::isConstant).forEach(plan::upload);
+    }
+}

@@ -1,0 +1,146 @@
+package dev.onward.plan;
+
+import dev.onward.OnwardException;
+import dev.onward.Tensor;
+import dev.onward.backend.DeviceFault;
+import dev.onward.ir.Elements;
+import dev.onward.ir.Node;
+import dev.onward.ir.Op;
+import dev.onward.ir.Symbol;
+import dev.onward.ir.Val;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** One call: walks the plan on the host, queueing work for the device. */
+final class Execution implements AutoCloseable {
+    private final Workspace workspace;
+    private final Compiler compiler;
+    private final Frame frame = new Frame();
+    private final Transfers transfers;
+    private final Set<Plan> held = new HashSet<>();
+
+    Execution(Workspace workspace, Compiler compiler) {
+        this.workspace = workspace;
+        this.compiler = compiler;
+        this.transfers = new Transfers(workspace.stream(), workspace.pool());
+        workspace.stream().begin();
+    }
+
+    Transfers transfers() {
+        return transfers;
+    }
+
+    /** Takes over a reference to the plan and to each input, and returns one to each result. */
+    List<Datum> run(Plan plan, List<Datum> inputs) {
+        if (!held.add(plan)) {
+            plan.release();
+        }
+        return run(plan, plan.main(), inputs);
+    }
+
+    /** Waits for the device and lets go of everything, whether or not the call succeeded. */
+    @Override
+    public void close() {
+        try {
+            workspace.stream().finish();
+        } finally {
+            workspace.pool().endCall();
+            held.forEach(Plan::release);
+        }
+    }
+
+    private List<Datum> run(Plan plan, Plan.Block block, List<Datum> inputs) {
+        define(block.parameters(), inputs);
+        for (Plan.Step step : block.steps()) {
+            switch (step.task()) {
+                case Segment segment -> workspace.runner(segment).run(frame);
+                case Plan.Control control -> define(control.node().outputs(), control(plan, control, step.dying()));
+                case Plan.Deferred deferred -> define(deferred.node().outputs(), late(plan, deferred));
+            }
+            step.dying().forEach(frame::drop);
+        }
+        List<Datum> results = retained(plan, block.results());
+        block.leftovers().forEach(frame::drop);
+        return results;
+    }
+
+    private void define(List<Val> values, List<Datum> data) {
+        for (int i = 0; i < values.size(); i++) {
+            frame.define(values.get(i), data.get(i));
+        }
+    }
+
+    private List<Datum> retained(Plan plan, List<Val> values) {
+        List<Datum> data = new ArrayList<>(values.size());
+        for (Val value : values) {
+            data.add((value.isConstant() ? plan.constant(value) : frame.get(value)).retain());
+        }
+        return data;
+    }
+
+    private List<Datum> control(Plan plan, Plan.Control control, List<Val> dying) {
+        Node node = control.node();
+        if (node.op() instanceof Op.If branch) {
+            return run(plan, control.regions().get(frame.host().evaluate(branch.condition()) != 0 ? 0 : 1), List.of());
+        }
+        if (node.op() instanceof Op.Loop loop) {
+            Plan.Block body = control.regions().getFirst();
+            List<Datum> carried =
+                    retained(plan, node.inputs().subList(0, body.parameters().size()));
+            long limit = frame.host().evaluate(loop.limit());
+            for (long i = 0; i < limit && frame.host().evaluate(i == 0 ? loop.enter() : loop.again()) != 0; i++) {
+                frame.host().set(loop.iteration(), i);
+                carried = run(plan, body, carried);
+            }
+            return carried;
+        }
+        // Dropping the dying inputs first leaves a list that nothing else needs with a single holder.
+        List<Datum> inputs = retained(plan, node.inputs());
+        dying.forEach(frame::drop);
+        try {
+            return onHost(node, inputs);
+        } catch (DeviceFault e) {
+            throw e;
+        } catch (OnwardException e) {
+            throw new OnwardException(node.origin() + ": " + e.getMessage(), e);
+        } finally {
+            inputs.forEach(Datum::release);
+        }
+    }
+
+    private List<Datum> onHost(Node node, List<Datum> inputs) {
+        return switch (node.op()) {
+            case Op.Read(List<Symbol> elements) -> {
+                if (!(transfers.peek(inputs.getFirst()) instanceof Tensor tensor)
+                        || tensor.count() != elements.size()) {
+                    throw new OnwardException(
+                            "expected " + elements.size() + " values, but found " + inputs.getFirst());
+                }
+                for (int i = 0; i < elements.size(); i++) {
+                    frame.host().set(elements.get(i), Elements.read(tensor.type(), tensor.data(), i));
+                }
+                yield List.of();
+            }
+            case Op.Host host ->
+                host.function().apply(inputs.stream().map(transfers::peek).toList()).stream()
+                        .map(transfers::upload)
+                        .toList();
+            case Op.OnList op -> new ListSteps(workspace.stream(), workspace.pool(), frame.host()).run(op, inputs);
+            default -> throw new IllegalArgumentException(node.op() + " is not a step for the host");
+        };
+    }
+
+    private List<Datum> late(Plan plan, Plan.Deferred deferred) {
+        Op.Late late = (Op.Late) deferred.node().op();
+        List<Datum> parameters = retained(plan, deferred.node().inputs().subList(0, late.unknown()));
+        List<Long> pinned = late.pinned().stream().map(frame.host()::evaluate).toList();
+        List<Structure> structures = parameters.stream().map(Datum::structure).toList();
+        Plan region = deferred.plans().acquire(List.of(pinned, structures), compiler, () -> {
+            var types = structures.stream().map(Structure::type).toList();
+            return compiler.compile(late.region().apply(new Op.Late.Structure(pinned, types)));
+        });
+        return run(region, parameters);
+    }
+}

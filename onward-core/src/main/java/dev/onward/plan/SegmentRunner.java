@@ -1,0 +1,160 @@
+package dev.onward.plan;
+
+import dev.onward.OnwardException;
+import dev.onward.backend.Binding;
+import dev.onward.backend.Launch;
+import dev.onward.backend.Stream;
+import dev.onward.ir.Dim;
+import dev.onward.ir.Expr;
+import dev.onward.ir.HostValues;
+import dev.onward.ir.Sizes;
+import dev.onward.ir.Val;
+import dev.onward.kernel.Buffer;
+import dev.onward.kernel.View;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** Runs one segment in one session, and remembers its launches for the sizes and addresses that recur. */
+final class SegmentRunner {
+    private static final int REMEMBERED_SIZES = 32;
+    private static final int REMEMBERED_ADDRESSES = 8;
+
+    private static final class Key {
+        final long[] values;
+
+        Key(int length) {
+            values = new long[length];
+        }
+
+        @Override
+        public boolean equals(Object other) {
+            return other instanceof Key that && Arrays.equals(values, that.values);
+        }
+
+        @Override
+        public int hashCode() {
+            return Arrays.hashCode(values);
+        }
+    }
+
+    /** What follows from the sizes alone. */
+    private record Sized(ArenaLayout arena, List<long[]> shapes, Lru<Key, Launch> launches) {}
+
+    private final Segment segment;
+    private final Stream stream;
+    private final ChunkPool pool;
+    private final Lru<Key, Sized> bySizes = new Lru<>(REMEMBERED_SIZES, sized -> sized.launches.clear());
+
+    SegmentRunner(Segment segment, Stream stream, ChunkPool pool) {
+        this.segment = segment;
+        this.stream = stream;
+        this.pool = pool;
+    }
+
+    void run(Frame frame) {
+        Sized sized = sized(frame.host());
+        Key addresses = new Key(1 + segment.imports().size() + segment.exports().size());
+        int at = 1;
+        for (Val value : segment.imports().keySet()) {
+            addresses.values[at++] = frame.array(value).chunk.address;
+        }
+        int export = 0;
+        for (Val value : segment.exports().keySet()) {
+            long[] shape = sized.shapes.get(export++);
+            Chunk chunk = pool.take((long) Sizes.count(shape) * value.element().bytes());
+            frame.put(value, new Datum.Array(chunk, value.element(), shape, null));
+            addresses.values[at++] = chunk.address;
+        }
+        if (segment.steps().isEmpty()) {
+            return;
+        }
+        Chunk arena = pool.take(sized.arena.bytes());
+        addresses.values[0] = arena.address;
+        Launch launch = sized.launches.get(addresses);
+        if (launch == null) {
+            launch = sized.launches.put(addresses, bind(sized, addresses.values, frame.host()));
+        }
+        launch.run();
+        arena.release();
+    }
+
+    private Sized sized(HostValues host) {
+        Key key = new Key(segment.symbols().size());
+        for (int i = 0; i < key.values.length; i++) {
+            key.values[i] = host.get(segment.symbols().get(i));
+        }
+        Sized known = bySizes.get(key);
+        if (known != null) {
+            return known;
+        }
+        segment.guards().forEach(guard -> guard.verify(host));
+        ArenaLayout arena = ArenaLayout.of(segment.temporaries(), buffer -> bytes(buffer, host));
+        List<long[]> shapes = segment.exports().keySet().stream()
+                .map(value -> host.evaluate(value.shape()))
+                .toList();
+        return bySizes.put(key, new Sized(arena, shapes, new Lru<>(REMEMBERED_ADDRESSES, Launch::close)));
+    }
+
+    private static long bytes(Buffer buffer, HostValues host) {
+        return (long) Sizes.count(new long[] {host.evaluate(buffer.count())})
+                * buffer.type().bytes();
+    }
+
+    private Launch bind(Sized sized, long[] addresses, HostValues host) {
+        Map<Buffer, Long> starts = new HashMap<>(segment.constants());
+        sized.arena.offsets().forEach((buffer, offset) -> starts.put(buffer, addresses[0] + offset));
+        int at = 1;
+        for (var outside : List.of(segment.imports(), segment.exports())) {
+            for (View view : outside.values()) {
+                starts.put(view.buffer(), addresses[at++]);
+            }
+        }
+        Binding binding = new Bound(host, starts);
+        List<Launch> launches = new ArrayList<>();
+        for (Segment.Step step : segment.steps()) {
+            try {
+                if (host.evaluate(step.work()) > 0) {
+                    launches.add(step.launcher().bind(binding, stream));
+                }
+            } catch (OnwardException e) {
+                launches.forEach(Launch::close);
+                throw new OnwardException(step.origin() + ": " + e.getMessage(), e);
+            }
+        }
+        return stream.sequence(launches);
+    }
+
+    void close() {
+        bySizes.clear();
+    }
+
+    private record Bound(HostValues host, Map<Buffer, Long> starts) implements Binding {
+        @Override
+        public long size(Dim dim) {
+            return host.evaluate(dim);
+        }
+
+        @Override
+        public long value(Expr expr) {
+            return host.evaluate(expr);
+        }
+
+        @Override
+        public long address(View view) {
+            return start(view) + size(view.offset()) * view.type().bytes();
+        }
+
+        @Override
+        public Extent extent(View view) {
+            return new Extent(start(view), start(view) + bytes(view.buffer(), host));
+        }
+
+        private long start(View view) {
+            return Objects.requireNonNull(starts.get(view.buffer()));
+        }
+    }
+}

@@ -1,0 +1,95 @@
+package dev.onward.plan;
+
+import dev.onward.ElementType;
+import dev.onward.Tensor;
+import dev.onward.Value;
+import dev.onward.backend.Stream;
+import dev.onward.ir.Elements;
+import dev.onward.ir.Sizes;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Moves values between host and device during one call. Strings go there as handles, equal where the strings are and
+ * 0 for the empty one, so every operator that only moves or compares elements works on them unchanged.
+ */
+final class Transfers {
+    private final Stream stream;
+    private final ChunkPool pool;
+    private final List<String> strings = new ArrayList<>(List.of(""));
+    private final Map<String, Integer> handles = new HashMap<>();
+
+    Transfers(Stream stream, ChunkPool pool) {
+        this.stream = stream;
+        this.pool = pool;
+    }
+
+    Datum upload(Value value) {
+        if (value instanceof Tensor tensor) {
+            return upload(tensor);
+        }
+        if (value instanceof Value.Sequence(List<Value> items) && items.stream().allMatch(Tensor.class::isInstance)) {
+            Datum.Items list = new Datum.Items();
+            items.forEach(item -> list.arrays.add(upload((Tensor) item)));
+            return list;
+        }
+        return new Datum.Host(value);
+    }
+
+    private Datum.Array upload(Tensor tensor) {
+        MemorySegment data = tensor.type() == ElementType.STRING
+                ? MemorySegment.ofArray(
+                        tensor.strings().stream().mapToInt(this::handle).toArray())
+                : tensor.data();
+        Chunk chunk = pool.take(data.byteSize());
+        stream.upload(data, chunk.address);
+        return new Datum.Array(chunk, tensor.type(), tensor.shape(), tensor);
+    }
+
+    private int handle(String string) {
+        return string.isEmpty()
+                ? 0
+                : handles.computeIfAbsent(string, _ -> {
+                    strings.add(string);
+                    return strings.size() - 1;
+                });
+    }
+
+    /** A copy that shares no memory with anything else. */
+    Value download(Datum datum) {
+        return switch (datum) {
+            case Datum.Array array -> download(array);
+            case Datum.Items list ->
+                new Value.Sequence(
+                        list.arrays.stream().<Value>map(this::download).toList());
+            case Datum.Host(Value value) -> value;
+        };
+    }
+
+    private Tensor download(Datum.Array array) {
+        MemorySegment data = Elements.allocate(array.type, Sizes.count(array.shape));
+        stream.download(array.chunk.address, data);
+        if (array.type != ElementType.STRING) {
+            return Tensor.wrap(array.type, data, array.shape);
+        }
+        int[] found = data.toArray(ValueLayout.JAVA_INT);
+        return Tensor.of(Arrays.stream(found).mapToObj(strings::get).toList(), array.shape);
+    }
+
+    /** The value on the host, without waiting for the device if it is there already. */
+    Value peek(Datum datum) {
+        return datum instanceof Datum.Array array && array.host != null ? array.host : download(datum);
+    }
+
+    /** A copy on the device. */
+    Datum.Array duplicate(Datum.Array array) {
+        Chunk chunk = pool.take(array.bytes());
+        stream.spread(array.chunk.address, chunk.address, array.bytes(), 1, array.bytes());
+        return new Datum.Array(chunk, array.type, array.shape, null);
+    }
+}

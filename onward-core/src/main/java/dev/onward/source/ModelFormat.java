@@ -1,0 +1,14 @@
+package dev.onward.source;
+
+import java.nio.file.Path;
+
+/** A kind of model file, found through {@link java.util.ServiceLoader}. */
+public interface ModelFormat {
+    String name();
+
+    /** Whether a file that starts with these bytes, a few thousand at most, is meant to be in this format. */
+    boolean recognises(byte[] start);
+
+    /** Parses the file. A model with unsupported operators is refused here, with all of them listed. */
+    SourceModel open(Path file);
+}
