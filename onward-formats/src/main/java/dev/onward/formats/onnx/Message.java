@@ -1,0 +1,186 @@
+package dev.onward.formats.onnx;
+
+import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.WireFormat;
+import dev.onward.ElementType;
+import dev.onward.OnwardException;
+import dev.onward.ir.Cell;
+import dev.onward.ir.Elements;
+import dev.onward.ir.Sizes;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.charset.StandardCharsets;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/** One level of a protobuf message. Nested messages and byte strings stay slices of the file until they are asked for. */
+final class Message {
+    /** Messages nest at most this deep, as in protobuf's own parsers. That is 32 levels of subgraphs. */
+    private static final int DEEPEST = 100;
+
+    /** A number, or with {@code bytes} a string, a message or packed numbers. */
+    private record Field(long bits, @Nullable MemorySegment bytes) {}
+
+    private final Map<Integer, List<Field>> fields = new HashMap<>();
+    private final int depth;
+
+    Message(MemorySegment bytes) {
+        this(bytes, 0);
+    }
+
+    private Message(MemorySegment bytes, int depth) {
+        if (depth > DEEPEST) {
+            throw new OnwardException("expected messages nested at most " + DEEPEST + " deep, but found more");
+        }
+        this.depth = depth;
+        try {
+            for (long position = 0; position < bytes.byteSize(); ) {
+                position += readField(bytes.asSlice(position));
+            }
+        } catch (IOException e) {
+            throw damaged(e);
+        }
+    }
+
+    /** Returns the field's length. Each field has a stream of its own, since one stream ends at 2 GB. */
+    private long readField(MemorySegment rest) throws IOException {
+        CodedInputStream in = stream(rest);
+        int tag = in.readTag();
+        long bits = switch (WireFormat.getTagWireType(tag)) {
+            case WireFormat.WIRETYPE_VARINT, WireFormat.WIRETYPE_LENGTH_DELIMITED -> in.readRawVarint64();
+            case WireFormat.WIRETYPE_FIXED32 -> in.readRawLittleEndian32();
+            case WireFormat.WIRETYPE_FIXED64 -> in.readRawLittleEndian64();
+            default -> throw damaged("a protobuf field", "wire type " + WireFormat.getTagWireType(tag));
+        };
+        long length = in.getTotalBytesRead();
+        MemorySegment bytes = null;
+        if (WireFormat.getTagWireType(tag) == WireFormat.WIRETYPE_LENGTH_DELIMITED) {
+            long left = rest.byteSize() - length;
+            if (bits < 0 || bits > left) {
+                throw damaged(Long.toUnsignedString(bits) + " more bytes", Long.toString(left));
+            }
+            bytes = rest.asSlice(length, bits);
+            length += bits;
+        }
+        fields.computeIfAbsent(WireFormat.getTagFieldNumber(tag), _ -> new ArrayList<>())
+                .add(new Field(bits, bytes));
+        return length;
+    }
+
+    private static CodedInputStream stream(MemorySegment bytes) {
+        return CodedInputStream.newInstance(
+                bytes.asSlice(0, Math.min(bytes.byteSize(), Sizes.LIMIT)).asByteBuffer());
+    }
+
+    private static OnwardException damaged(String expected, String found) {
+        return new OnwardException("the file is cut off or damaged: expected " + expected + ", but found " + found);
+    }
+
+    private static OnwardException damaged(IOException cause) {
+        return new OnwardException("the file is cut off or damaged: a protobuf field is incomplete", cause);
+    }
+
+    boolean has(int number) {
+        return fields.containsKey(number);
+    }
+
+    private List<Field> all(int number) {
+        return fields.getOrDefault(number, List.of());
+    }
+
+    List<MemorySegment> byteStrings(int number) {
+        List<MemorySegment> result = new ArrayList<>();
+        for (Field field : all(number)) {
+            if (field.bytes == null) {
+                throw damaged("bytes in field " + number, "a number");
+            }
+            result.add(field.bytes);
+        }
+        return result;
+    }
+
+    List<Message> messages(int number) {
+        return byteStrings(number).stream()
+                .map(bytes -> new Message(bytes, depth + 1))
+                .toList();
+    }
+
+    /** An absent message is an empty one. */
+    Message message(int number) {
+        return new Message(has(number) ? byteStrings(number).getLast() : MemorySegment.NULL, depth + 1);
+    }
+
+    List<String> strings(int number) {
+        List<String> result = new ArrayList<>();
+        for (MemorySegment bytes : byteStrings(number)) {
+            if (bytes.byteSize() > Sizes.LIMIT) {
+                throw damaged("a string", bytes.byteSize() + " bytes");
+            }
+            result.add(new String(bytes.toArray(ValueLayout.JAVA_BYTE), StandardCharsets.UTF_8));
+        }
+        return result;
+    }
+
+    String string(int number) {
+        return has(number) ? strings(number).getLast() : "";
+    }
+
+    long integer(int number) {
+        long[] values = integers(number);
+        return values.length == 0 ? 0 : values[values.length - 1];
+    }
+
+    /** Varints, packed or not. */
+    long[] integers(int number) {
+        LongStream.Builder values = LongStream.builder();
+        try {
+            for (Field field : all(number)) {
+                if (field.bytes == null) {
+                    values.add(field.bits);
+                    continue;
+                }
+                for (CodedInputStream in = stream(field.bytes); !in.isAtEnd(); ) {
+                    values.add(in.readRawVarint64());
+                }
+            }
+        } catch (IOException e) {
+            throw damaged(e);
+        }
+        return values.build().toArray();
+    }
+
+    /** The bytes of floats or doubles, packed or not. One packed run is not copied. */
+    MemorySegment fixed(int number, ElementType type) {
+        List<Field> parts = all(number);
+        long size = 0;
+        for (Field part : parts) {
+            size += part.bytes == null ? type.bytes() : part.bytes.byteSize();
+            if (size % type.bytes() != 0) {
+                throw damaged("whole " + type + " values", size + " bytes");
+            }
+        }
+        if (parts.size() == 1 && parts.getFirst().bytes instanceof MemorySegment packed) {
+            return packed;
+        }
+        MemorySegment joined = Elements.allocate(type, size / type.bytes());
+        MemorySegment rest = joined;
+        for (Field part : parts) {
+            if (part.bytes == null) {
+                Cell.of(type).write(rest, 0, part.bits);
+            } else {
+                rest.copyFrom(part.bytes);
+            }
+            rest = rest.asSlice(part.bytes == null ? type.bytes() : part.bytes.byteSize());
+        }
+        return joined;
+    }
+
+    float[] floats(int number) {
+        return fixed(number, ElementType.FLOAT32).toArray(ValueLayout.JAVA_FLOAT_UNALIGNED);
+    }
+}

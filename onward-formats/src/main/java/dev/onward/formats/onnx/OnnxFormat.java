@@ -1,0 +1,64 @@
+package dev.onward.formats.onnx;
+
+import dev.onward.Port;
+import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Val;
+import dev.onward.source.ModelFormat;
+import dev.onward.source.SourceModel;
+import java.lang.foreign.Arena;
+import java.nio.file.Path;
+import java.util.List;
+
+/** ONNX models, with their weights inside or in files beside them. */
+public final class OnnxFormat implements ModelFormat {
+    /** The tag of {@code ir_version}, which is required and has the lowest field number, so writers put it first. */
+    private static final byte FIRST_TAG = 0x08;
+
+    @Override
+    public String name() {
+        return "ONNX";
+    }
+
+    @Override
+    public boolean recognises(byte[] start) {
+        return start[0] == FIRST_TAG;
+    }
+
+    @Override
+    public SourceModel open(Path file) {
+        Arena arena = Arena.ofShared();
+        try {
+            MappedFiles files = new MappedFiles(file, arena);
+            return files.parse(message -> {
+                OnnxModel model = new ModelReader(new TensorReader(files)).model(message);
+                Survey.requireSupported(model);
+                return new Source(model, arena);
+            });
+        } catch (RuntimeException e) {
+            arena.close();
+            throw e;
+        }
+    }
+
+    private record Source(OnnxModel model, Arena arena) implements SourceModel {
+        @Override
+        public List<Port> inputs() {
+            return model.main().graph().parameters();
+        }
+
+        @Override
+        public List<Port> outputs() {
+            return model.main().graph().outputs();
+        }
+
+        @Override
+        public List<Val> build(GraphBuilder g, List<Val> inputs) {
+            return new Importer(model, model.main(), null).build(g, model.main().graph(), inputs);
+        }
+
+        @Override
+        public void close() {
+            arena.close();
+        }
+    }
+}

@@ -1,0 +1,56 @@
+package dev.onward.formats.onnx;
+
+import dev.onward.ir.Val;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** The registry of operators. A node uses the newest entry that is not above its domain's opset. */
+final class Operators {
+    static final Operators ALL = standard();
+
+    /** Builds a node's outputs. It may return more than the node uses, or omit optional ones that it does not. */
+    interface Operator extends Function<NodeContext, List<Val>> {}
+
+    private final String domain;
+    private final Map<OnnxNode.OperatorName, NavigableMap<Integer, Operator>> entries;
+
+    private Operators(String domain, Map<OnnxNode.OperatorName, NavigableMap<Integer, Operator>> entries) {
+        this.domain = domain;
+        this.entries = entries;
+    }
+
+    private static Operators standard() {
+        Operators operators = new Operators("", new HashMap<>());
+        ExtendedOperators.register(operators);
+        return operators;
+    }
+
+    /** The same registry, for adding to another domain. */
+    Operators in(String otherDomain) {
+        return new Operators(otherDomain, entries);
+    }
+
+    /** Adds an operator with one output, as it is from an opset on. */
+    void add(String type, int since, Function<NodeContext, Val> operator) {
+        addMany(type, since, n -> List.of(operator.apply(n)));
+    }
+
+    void addMany(String type, int since, Operator operator) {
+        var versions = entries.computeIfAbsent(new OnnxNode.OperatorName(domain, type, ""), _ -> new TreeMap<>());
+        if (versions.put(since, operator) != null) {
+            throw new IllegalStateException(type + " is registered twice for opset " + since);
+        }
+    }
+
+    @Nullable
+    Operator find(OnnxNode.OperatorName name, int opset) {
+        var entry = entries.getOrDefault(name, Collections.emptyNavigableMap()).floorEntry(opset);
+        return entry == null ? null : entry.getValue();
+    }
+}

@@ -1,0 +1,59 @@
+package dev.onward.formats.onnx;
+
+import dev.onward.OnwardException;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** Looks over a whole model before any of it is built, so that one error can list all that is unsupported. */
+final class Survey {
+    /** The newest version of the default domain whose meaning is known. */
+    private static final int NEWEST_OPSET = 27;
+
+    private static final int DEEPEST = 64;
+    private static final long MOST_NODES = 2_000_000;
+
+    private final OnnxModel model;
+    private final Set<String> unsupported = new TreeSet<>();
+    private long nodes;
+
+    private Survey(OnnxModel model) {
+        this.model = model;
+    }
+
+    static void requireSupported(OnnxModel model) {
+        Survey survey = new Survey(model);
+        survey.visit(model.main(), model.main().graph(), 0, 1);
+        if (!survey.unsupported.isEmpty()) {
+            throw new OnwardException("unsupported operators: " + String.join(", ", survey.unsupported));
+        }
+    }
+
+    /** Visits a graph that will be built about so many times. */
+    private void visit(OnnxModel.Body body, OnnxGraph graph, int depth, long builds) {
+        if (depth > DEEPEST) {
+            throw new OnwardException("expected functions and subgraphs nested at most " + DEEPEST
+                    + " deep, but found more; a function may not call itself");
+        }
+        int version = body.opsets().getOrDefault("", 0);
+        if (version > NEWEST_OPSET) {
+            throw new OnwardException("expected an opset up to " + NEWEST_OPSET + ", but found " + version);
+        }
+        for (OnnxNode node : graph.nodes()) {
+            nodes += builds;
+            if (nodes > MOST_NODES) {
+                throw new OnwardException(
+                        "expected at most " + MOST_NODES + " nodes once functions are expanded, but found more");
+            }
+            OnnxModel.Body function = model.functions().get(node.operator());
+            if (function != null) {
+                visit(function, function.graph(), depth + 1, builds);
+            } else if (Operators.ALL.find(node.operator(), body.opset(node)) == null) {
+                String opset = body.opset(node) == 0 ? "its domain is not imported" : "opset " + body.opset(node);
+                unsupported.add(node.operator() + " (" + opset + ")");
+            }
+            // The body of a loop is built again until its types settle.
+            long repeats = node.attributes().containsKey("body") ? 2 : 1;
+            node.subgraphs().forEach(subgraph -> visit(body, subgraph, depth + 1, builds * repeats));
+        }
+    }
+}
