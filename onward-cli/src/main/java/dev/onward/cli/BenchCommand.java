@@ -1,0 +1,136 @@
+package dev.onward.cli;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonGenerator;
+import dev.onward.Device;
+import dev.onward.DeviceTensor;
+import dev.onward.ElementType;
+import dev.onward.LoadOptions;
+import dev.onward.Model;
+import dev.onward.Outputs;
+import dev.onward.Tensor;
+import dev.onward.Value;
+import java.io.IOException;
+import java.io.StringWriter;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "bench", description = "Times a model once it is warm, on random inputs where no file is given.")
+final class BenchCommand extends Subcommand {
+    @Parameters(index = "0", paramLabel = "MODEL", description = MODEL_HELP)
+    String location = "";
+
+    @Parameters(index = "1..*", paramLabel = "[NAME=]FILE", description = InputFiles.HELP)
+    List<String> files = new ArrayList<>();
+
+    @Option(names = "--shape", paramLabel = "NAME=1x3x640x640", description = "The shape of a random input.")
+    List<NamedShape> shapes = new ArrayList<>();
+
+    @Option(names = "--seconds", paramLabel = "S", description = "How long to measure. The default is 3.")
+    double seconds = 3;
+
+    @Option(names = "--warmup", paramLabel = "S", description = "The longest time to warm. The default is 10.")
+    double warmup = 10;
+
+    @Option(names = "--json", description = "Print one JSON object.")
+    boolean json;
+
+    private final Map<String, Object> report = new LinkedHashMap<>();
+
+    @Override
+    public Integer call() throws IOException {
+        LoadOptions options = loadOptions();
+        if (!(seconds > 0 && warmup >= 0 && Double.isFinite(seconds + warmup))) {
+            throw wrongCall("expected --seconds above 0 and --warmup of at least 0, but found " + seconds + " and " + warmup);
+        }
+        Path file = locate(location);
+        report.put("model", location);
+        report.put("device", device.toString());
+        report.put("precision", precision.toString());
+        report.put("threads", threads);
+        long start = System.nanoTime();
+        try (Model model = Model.load(file, options)) {
+            putMillis("load_ms", Timings.millisSince(start));
+            Map<String, Value> inputs = RandomInputs.complete(model.inputs(), InputFiles.read(model.inputs(), files), shapes);
+            report.put("inputs", inputs.entrySet().stream()
+                    .map(input -> input.getKey() + ": " + (input.getValue() instanceof Tensor tensor ? tensor : input.getValue().tensors()))
+                    .collect(Collectors.joining(", ")));
+            measure(model, inputs.values().toArray(Value[]::new));
+        }
+        if (json) {
+            out().println(json());
+        } else {
+            report.forEach((key, value) -> out().printf("%-16s %s%n", key, value));
+        }
+        return 0;
+    }
+
+    private void measure(Model model, Value[] inputs) {
+        long start = System.nanoTime();
+        Outputs outputs = model.run(inputs);
+        putMillis("first_run_ms", Timings.millisSince(start));
+        Runnable fromHost = () -> model.run(inputs);
+        if (device.kind() != Device.Kind.CUDA) {
+            time(fromHost, seconds);
+            return;
+        }
+        boolean resident = inputs.length > 0 && canStayOnDevice(List.of(inputs)) && canStayOnDevice(outputs.values());
+        report.put("device_resident", resident);
+        if (!resident) {
+            putMillis("host_median_ms", time(fromHost, seconds).millis(0.5));
+            return;
+        }
+        List<DeviceTensor> uploaded = new ArrayList<>();
+        try {
+            for (Value input : inputs) {
+                uploaded.add(model.upload((Tensor) input));
+            }
+            DeviceTensor first = uploaded.getFirst();
+            DeviceTensor[] others = uploaded.stream().skip(1).toArray(DeviceTensor[]::new);
+            time(() -> model.run(first, others).close(), seconds / 2);
+        } finally {
+            uploaded.forEach(DeviceTensor::close);
+        }
+        Timings.warm(fromHost, warmup);
+        putMillis("host_median_ms", Timings.of(fromHost, seconds / 2).millis(0.5));
+    }
+
+    private static boolean canStayOnDevice(List<Value> values) {
+        return values.stream().allMatch(value -> value instanceof Tensor tensor && tensor.type() != ElementType.STRING);
+    }
+
+    private Timings time(Runnable call, double duration) {
+        report.put("steady", Timings.warm(call, warmup));
+        Timings timings = Timings.of(call, duration);
+        report.put("calls", timings.count());
+        putMillis("min_ms", timings.millis(0));
+        putMillis("median_ms", timings.millis(0.5));
+        putMillis("p99_ms", timings.millis(0.99));
+        return timings;
+    }
+
+    private void putMillis(String key, double millis) {
+        report.put(key, BigDecimal.valueOf(millis).setScale(millis < 1 ? 5 : 3, RoundingMode.HALF_EVEN));
+    }
+
+    private String json() throws IOException {
+        StringWriter text = new StringWriter();
+        try (JsonGenerator generator = new JsonFactory().createGenerator(text)) {
+            generator.writeStartObject();
+            for (Map.Entry<String, Object> entry : report.entrySet()) {
+                generator.writePOJOField(entry.getKey(), entry.getValue());
+            }
+            generator.writeEndObject();
+        }
+        return text.toString();
+    }
+}

@@ -1,0 +1,5 @@
+/** The {@code onward} command. */
+@NullMarked
+package dev.onward.cli;
+
+import org.jspecify.annotations.NullMarked;
