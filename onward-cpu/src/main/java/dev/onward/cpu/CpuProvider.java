@@ -1,0 +1,28 @@
+package dev.onward.cpu;
+
+import dev.onward.backend.Backend;
+import dev.onward.Device;
+import dev.onward.backend.DeviceProvider;
+import java.util.List;
+import dev.onward.LoadOptions;
+
+/** Offers the CPU as a device. */
+public final class CpuProvider implements DeviceProvider {
+    @Override
+    public Device.Kind kind() {
+        return Device.Kind.CPU;
+    }
+
+    @Override
+    public List<Device.Status> survey() {
+        String description = System.getProperty("os.arch") + ", "
+                + Runtime.getRuntime().availableProcessors() + " processors, " + Target.current();
+        return List.of(new Device.Status(Device.cpu(), true, description));
+    }
+
+    @Override
+    public Backend open(LoadOptions options) {
+        options.precision().requireFull(options.device());
+        return new CpuBackend(Target.current(), options.threads());
+    }
+}

@@ -1,0 +1,34 @@
+package dev.onward.cpu;
+
+import dev.onward.kernel.Call;
+import dev.onward.backend.Claim;
+import dev.onward.backend.Launcher;
+import org.jspecify.annotations.Nullable;
+import dev.onward.ir.Pattern;
+import dev.onward.backend.Unit;
+import dev.onward.ir.Val;
+
+/** The kernels of one compiled graph. */
+final class CpuUnit implements Unit {
+    private final Target target;
+
+    CpuUnit(Target target) {
+        this.target = target;
+    }
+
+    @Override
+    public Launcher compile(Call call) {
+        return new GeneratedLauncher(call, target);
+    }
+
+    @Override
+    public @Nullable Claim claim(Pattern pattern, Val output) {
+        return null;
+    }
+
+    @Override
+    public void link() {}
+
+    @Override
+    public void close() {}
+}

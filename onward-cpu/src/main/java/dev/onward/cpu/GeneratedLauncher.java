@@ -1,0 +1,50 @@
+package dev.onward.cpu;
+
+import java.util.Arrays;
+import dev.onward.backend.Binding;
+import dev.onward.kernel.Call;
+import dev.onward.kernel.Kernel;
+import dev.onward.backend.Launch;
+import dev.onward.backend.Launcher;
+import java.util.List;
+import dev.onward.OnwardException;
+import dev.onward.backend.Stream;
+import dev.onward.kernel.View;
+
+/** Runs a generated kernel, in batches of tasks. */
+final class GeneratedLauncher implements Launcher {
+    private static final CodeCache<Kernel, KernelWriter.Compiled> CLASSES = new CodeCache<>(KernelWriter::compile);
+
+    /** Enough for threads that run at different speeds to finish together. */
+    private static final int BATCHES_PER_THREAD = 8;
+
+    private final Call call;
+    private final KernelWriter.Compiled compiled;
+
+    GeneratedLauncher(Call call, Target target) {
+        this.call = call;
+        this.compiled = CLASSES.get(call.kernel(), target);
+    }
+
+    @Override
+    public Launch bind(Binding binding, Stream stream) {
+        List<View> buffers = call.buffers();
+        long[] values = new long[buffers.size() + call.arguments().size()];
+        Arrays.setAll(
+                values,
+                i -> i < buffers.size()
+                        ? binding.address(buffers.get(i))
+                        : binding.value(call.arguments().get(i - buffers.size())));
+        long tasks = binding.count(call.tasks());
+        CpuStream cpu = (CpuStream) stream;
+        int threads = cpu.threadsFor(binding.size(call.work()));
+        int batches = (int) Math.min(tasks, threads == 1 ? 1 : threads * BATCHES_PER_THREAD);
+        return cpu.launch(binding, buffers, batches, threads, (batch, _) -> {
+            try {
+                compiled.run(values, (int) (tasks * batch / batches), (int) (tasks * (batch + 1) / batches));
+            } catch (KernelWriter.Failure failure) {
+                throw new OnwardException(call.faults().get(failure.fault));
+            }
+        });
+    }
+}

@@ -1,0 +1,216 @@
+package dev.onward.cpu;
+
+import java.util.ArrayList;
+import java.lang.constant.ClassDesc;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.CodeBuilder;
+import java.util.HashMap;
+import dev.onward.kernel.Kernel;
+import java.lang.classfile.Label;
+import java.util.List;
+import java.util.Map;
+import java.lang.constant.MethodTypeDesc;
+import dev.onward.kernel.Operand;
+import dev.onward.ir.Prim;
+import dev.onward.ir.Scalar;
+import dev.onward.kernel.Stmt;
+import java.util.function.Supplier;
+import java.lang.classfile.TypeKind;
+import static java.lang.constant.ConstantDescs.CD_int;
+import static java.lang.constant.ConstantDescs.CD_long;
+import static java.lang.constant.ConstantDescs.CD_void;
+
+import dev.onward.cpu.Formula.Place;
+import dev.onward.kernel.Operand.Local;
+
+/**
+ * Writes one method of a generated kernel. A task is a method call, so that the JIT compiler sees many short calls and
+ * compiles them as such, rather than replacing one long loop on the stack.
+ */
+final class KernelWriter {
+    private static final ClassDesc SELF = HiddenClass.named("Generated");
+    private static final ClassDesc LONGS = CD_long.arrayType();
+    private static final MethodTypeDesc PART = MethodTypeDesc.of(CD_void, LONGS, CD_int, LONGS);
+    private static final int VALUES = 0;
+    private static final int TASK = 1;
+    private static final int SHARED = 2;
+
+    /** A kernel as a class. */
+    interface Compiled {
+        /**
+         * Runs a range of tasks that is not empty.
+         *
+         * @param values the address of each buffer, then the bits of each argument
+         */
+        void run(long[] values, int from, int to);
+    }
+
+    /** What {@link Stmt.Fail} throws. */
+    static final class Failure extends RuntimeException {
+        private static final long serialVersionUID = 1;
+
+        final int fault;
+
+        private Failure(int fault) {
+            super(null, null, false, false);
+            this.fault = fault;
+        }
+    }
+
+    private final Kernel kernel;
+    private final Outline outline;
+    private final Code code;
+    private final Map<Local, Place> places = new HashMap<>();
+    private final List<Formula> addresses = new ArrayList<>();
+
+    private KernelWriter(Kernel kernel, Outline outline, Code code) {
+        this.kernel = kernel;
+        this.outline = outline;
+        this.code = code;
+    }
+
+    static Compiled compile(Kernel kernel, Target target) {
+        Outline outline = new Outline(kernel);
+        return HiddenClass.instantiate(SELF, Compiled.class, builder -> {
+            builder.withMethodBody(
+                    "run",
+                    MethodTypeDesc.of(CD_void, LONGS, CD_int, CD_int),
+                    ClassFile.ACC_PUBLIC,
+                    out -> writeTaskLoop(new Code(out, target), outline));
+            for (int i = 0; i < outline.methods().size(); i++) {
+                int method = i;
+                builder.withMethodBody(
+                        "part" + method,
+                        PART,
+                        ClassFile.ACC_STATIC,
+                        out -> new KernelWriter(kernel, outline, new Code(out, target)).writeMethod(method));
+            }
+        });
+    }
+
+    /** Called by generated code. */
+    static void fail(int fault) {
+        throw new Failure(fault);
+    }
+
+    private static void writeTaskLoop(Code code, Outline outline) {
+        CodeBuilder out = code.out();
+        int shared = out.allocateLocal(TypeKind.REFERENCE);
+        if (outline.shared().isEmpty()) {
+            out.aconst_null().astore(shared);
+        } else {
+            out.loadConstant(outline.shared().size()).newarray(TypeKind.LONG).astore(shared);
+        }
+        Formula.Variable task = code.parameter(1, Scalar.I32);
+        code.doWhile(
+                () -> out.aload(out.parameterSlot(0))
+                        .iload(task.slot())
+                        .aload(shared)
+                        .invokestatic(SELF, "part" + (outline.methods().size() - 1), PART)
+                        .iinc(task.slot(), 1),
+                task.lt(code.parameter(2, Scalar.I32)));
+        out.return_();
+    }
+
+    private void writeMethod(int method) {
+        boolean whole = outline.methods().size() == 1;
+        for (int i = 0; i < kernel.buffers().size(); i++) {
+            Formula address = new Formula.Element(Scalar.I64, VALUES, i);
+            addresses.add(whole ? code.let(address) : address);
+        }
+        for (int i = 0; i < kernel.arguments().size(); i++) {
+            Local argument = kernel.arguments().get(i);
+            Place value = new Formula.Element(argument.type(), VALUES, addresses.size() + i);
+            places.put(argument, whole ? code.let(value) : value);
+        }
+        places.put(kernel.task(), code.parameter(TASK, Scalar.I32));
+        write(outline.methods().get(method));
+        code.out().return_();
+    }
+
+    private Place place(Local local) {
+        Place place = places.get(local);
+        if (place == null) {
+            Integer position = outline.shared().get(local);
+            place = position == null
+                    ? code.variable(local.type(), false)
+                    : new Formula.Element(local.type(), SHARED, position);
+            places.put(local, place);
+        }
+        return place;
+    }
+
+    private Formula value(Operand operand) {
+        return switch (operand) {
+            case Local local -> place(local);
+            case Operand.Literal(Scalar type, long bits) -> new Formula.Constant(type, bits);
+        };
+    }
+
+    private Formula address(int buffer, Operand index) {
+        return addresses
+                .get(buffer)
+                .add(value(index).to(Scalar.I64).mul(kernel.buffers().get(buffer).bytes()));
+    }
+
+    private void write(List<Outline.Piece> pieces) {
+        for (Outline.Piece piece : pieces) {
+            switch (piece) {
+                case Outline.Inline inline -> write(inline.statement(), inline.blocks());
+                case Outline.Invoke(int method) ->
+                    code.out().aload(VALUES).iload(TASK).aload(SHARED).invokestatic(SELF, "part" + method, PART);
+            }
+        }
+    }
+
+    private void write(Stmt statement, List<List<Outline.Piece>> blocks) {
+        CodeBuilder out = code.out();
+        switch (statement) {
+            case Stmt.Compute(Local target, Prim prim, List<Operand> operands) ->
+                code.set(
+                        place(target),
+                        Formula.apply(
+                                prim,
+                                target.type(),
+                                operands.stream().map(this::value).toArray(Formula[]::new)));
+            case Stmt.Declare(Local target, Operand value) -> code.set(place(target), value(value));
+            case Stmt.Assign(Local target, Operand value) -> code.set(place(target), value(value));
+            case Stmt.Load(Local target, int buffer, Operand index) ->
+                code.set(place(target), new Formula.Load(kernel.buffers().get(buffer), false, address(buffer, index)));
+            case Stmt.Store(int buffer, Operand index, Operand value) ->
+                code.store(kernel.buffers().get(buffer), address(buffer, index), value(value));
+            case Stmt.If branch -> {
+                Label otherwise = out.newLabel();
+                Label end = out.newLabel();
+                code.jump(value(branch.condition()), false, otherwise);
+                write(blocks.getFirst());
+                out.goto_(end).labelBinding(otherwise);
+                write(blocks.getLast());
+                out.labelBinding(end);
+            }
+            case Stmt.For loop -> {
+                Place index = place(loop.index());
+                code.set(index, value(loop.from()));
+                writeLoop(List.of(), () -> index.lt(value(loop.to())), () -> {
+                    write(blocks.getFirst());
+                    code.set(index, index.add(loop.step()));
+                });
+            }
+            case Stmt.While loop ->
+                writeLoop(blocks.getFirst(), () -> value(loop.condition()), () -> write(blocks.getLast()));
+            case Stmt.Fail(int fault) ->
+                out.loadConstant(fault)
+                        .invokestatic(Code.describe(KernelWriter.class), "fail", MethodTypeDesc.of(CD_void, CD_int));
+            case Stmt.Cooperative _ -> throw new IllegalArgumentException("the CPU has no teams");
+        }
+    }
+
+    private void writeLoop(List<Outline.Piece> test, Supplier<Formula> condition, Runnable body) {
+        Label top = code.out().newBoundLabel();
+        Label end = code.out().newLabel();
+        write(test);
+        code.jump(condition.get(), false, end);
+        body.run();
+        code.out().goto_(top).labelBinding(end);
+    }
+}

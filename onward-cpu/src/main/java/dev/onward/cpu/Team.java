@@ -1,0 +1,87 @@
+package dev.onward.cpu;
+
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+
+/**
+ * Runs tasks for one caller at a time, on that caller's thread and on whichever workers are free. Each thread starts
+ * with its own stretch of the tasks, so that successive layers find their data in the same cache, and then helps the
+ * others.
+ */
+final class Team {
+    /** Keeps each thread's counter on a cache line of its own. */
+    private static final int SPACING = 32;
+
+    private final Workers.Seat[] seats;
+    private final Workers.Worker[] workers;
+    private final AtomicIntegerArray next;
+    private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
+    private Tasks tasks = (_, _) -> {};
+    private int count;
+    private int stretches;
+
+    Team(int threads) {
+        seats = new Workers.Seat[threads - 1];
+        Arrays.setAll(seats, i -> (Workers.Seat) () -> work(i + 1));
+        workers = new Workers.Worker[threads - 1];
+        next = new AtomicIntegerArray((threads + 1) * SPACING);
+    }
+
+    /** Runs the tasks below {@code total} on at most {@code threads} threads, and throws what any of them threw. */
+    void run(int total, int threads, Tasks work) {
+        int wanted = Math.min(Math.min(total, threads), seats.length + 1);
+        if (wanted <= 1) {
+            for (int task = 0; task < total; task++) {
+                work.run(task, 0);
+            }
+            return;
+        }
+        tasks = work;
+        count = total;
+        stretches = wanted;
+        for (int stretch = 0; stretch < wanted; stretch++) {
+            next.setPlain(counter(stretch), start(stretch));
+        }
+        int helpers = Workers.recruit(seats, wanted - 1, workers);
+        work(0);
+        Workers.dismiss(seats, helpers, workers);
+        if (failure.get() != null) {
+            rethrow(Objects.requireNonNull(failure.getAndSet(null)));
+        }
+    }
+
+    private static void rethrow(Throwable thrown) {
+        if (thrown instanceof Error error) {
+            throw error;
+        }
+        throw (RuntimeException) thrown;
+    }
+
+    private static int counter(int stretch) {
+        return (stretch + 1) * SPACING;
+    }
+
+    private int start(int stretch) {
+        return (int) ((long) count * stretch / stretches);
+    }
+
+    private void work(int thread) {
+        try {
+            for (int i = 0; i < stretches; i++) {
+                int stretch = (thread + i) % stretches;
+                int end = start(stretch + 1);
+                while (next.get(counter(stretch)) < end && failure.get() == null) {
+                    int task = next.getAndIncrement(counter(stretch));
+                    if (task < end) {
+                        tasks.run(task, thread);
+                    }
+                }
+            }
+        } catch (RuntimeException | Error e) {
+            failure.compareAndSet(null, e);
+        }
+    }
+}
