@@ -3,6 +3,7 @@ package dev.onward.cli;
 import dev.onward.Device;
 import dev.onward.LoadOptions;
 import dev.onward.Precision;
+import dev.onward.formats.hub.Hub;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
@@ -47,7 +48,9 @@ abstract class Subcommand implements Callable<Integer> {
 
     /** The file that a model's location stands for. */
     Path locate(String location) {
-        return Path.of(location);
+        return Hub.isLocation(location)
+                ? Hub.fromEnvironment().fetch(location, (path, size) -> new DownloadBar(path, size, err()))
+                : Path.of(location);
     }
 
     ParameterException wrongCall(String message) {

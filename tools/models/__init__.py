@@ -1,0 +1,1 @@
+"""Recipes for the real networks that Onward is tested and timed on."""
