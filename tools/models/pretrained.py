@@ -90,7 +90,8 @@ def whisper(seeded: bool) -> Network:
     import transformers
 
     def call(network: Any, features: torch.Tensor, ids: torch.Tensor) -> Any:
-        return network(input_features=features, decoder_input_ids=ids, use_cache=False).logits
+        mask = torch.ones_like(ids)
+        return network(features, decoder_input_ids=ids, decoder_attention_mask=mask, use_cache=False).logits
 
     module = Wrapper(_load("WhisperForConditionalGeneration", "openai/whisper-tiny", seeded), call)
     features = transformers.WhisperFeatureExtractor()(speech(), sampling_rate=16000, return_tensors="pt").input_features
