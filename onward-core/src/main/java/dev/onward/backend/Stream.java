@@ -5,9 +5,6 @@ import java.util.List;
 
 /** An ordered queue of work, used by one thread at a time. */
 public interface Stream extends AutoCloseable {
-    /** Called on the calling thread at the start of each call. */
-    default void begin() {}
-
     /** The source may be reused once this returns. */
     void upload(MemorySegment source, long address);
 

@@ -131,7 +131,7 @@ public final class Val {
     }
 
     boolean isSmall() {
-        return type instanceof Type.Array && count().isConstant() && count().value() <= SMALL;
+        return type instanceof Type.Array && shape().stream().allMatch(Dim::isConstant) && count().value() <= SMALL;
     }
 
     /** The elements in row-major order, if the host knows them without reading the tensor from a device. */

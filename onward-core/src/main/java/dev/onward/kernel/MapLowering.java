@@ -11,12 +11,15 @@ import dev.onward.ir.Rewriter;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Symbol;
 import dev.onward.ir.Term;
+import dev.onward.ir.Type;
 import dev.onward.ir.Val;
 import dev.onward.ir.Walker;
 import dev.onward.kernel.Operand.Local;
 import dev.onward.ops.Indices;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -30,7 +33,8 @@ public final class MapLowering {
     /** With this many outputs a GPU is busy at one thread for each. */
     private static final int MANY = 1 << 14;
 
-    private final Function<Val, View> storage;
+    private final Map<Val, View> flatViews = new HashMap<>();
+    private final List<Dim> shape;
     private final View output;
     private final List<Fold> folds;
     private final long cost;
@@ -38,11 +42,11 @@ public final class MapLowering {
     private List<Dim> index;
     private Expr body;
 
-    private MapLowering(Op.Map map, View output, Function<Val, View> storage) {
-        this.storage = storage;
-        this.output = output;
-        this.index = map.axes().index();
-        this.body = map.body();
+    private MapLowering(Op.Map map, View output, Function<Val, View> views) {
+        this.shape = map.axes().extents();
+        this.output = output.flat();
+        this.index = List.of(output.position(map.axes().index()));
+        this.body = withFlatLoads(map.body(), views);
         this.folds = Cost.outerFolds(body);
         this.cost = (long) Math.min(1 + Cost.of(body), 1 << 24);
         this.axes = map.axes()
@@ -56,6 +60,23 @@ public final class MapLowering {
         MapLowering lowering = new MapLowering(map, output, storage);
         lowering.mergeAxes();
         return schedule == Schedule.LOOPS ? lowering.inLoops() : lowering.inThreads();
+    }
+
+    /** Indices were simplified for their axes' ranges, so axes can be joined only once each index is one position. */
+    private Expr withFlatLoads(Expr expr, Function<Val, View> views) {
+        Map<Val, Val> flatValues = new HashMap<>();
+        return new Rewriter() {
+            @Override
+            protected Expr load(Term.Load load) {
+                View view = views.apply(load.tensor());
+                Val flat = flatValues.computeIfAbsent(
+                        load.tensor(),
+                        tensor -> Val.of(
+                                new Type.Array(tensor.element(), view.flat().shape())));
+                flatViews.put(flat, view.flat());
+                return flat.at(view.position(applyDims(load.index())));
+            }
+        }.apply(expr);
     }
 
     /** Joins neighbouring axes that every access walks through as one. */
@@ -87,20 +108,16 @@ public final class MapLowering {
 
     /** Every address and every other use of the index. */
     private List<Dim> positions() {
-        List<Dim> positions = new ArrayList<>(List.of(output.position(index)));
+        List<Dim> positions = new ArrayList<>(index);
         for (Expr part : Walker.parts(body)) {
             switch (part.term()) {
-                case Term.Load load -> positions.add(position(load));
+                case Term.Load load -> positions.add(load.index().getFirst());
                 case Term.Size size -> positions.add(size.dim());
                 case Term.Result result -> positions.addAll(result.fold().axes().extents());
                 default -> {}
             }
         }
         return positions;
-    }
-
-    private Dim position(Term.Load load) {
-        return storage.apply(load.tensor()).position(load.index());
     }
 
     /** The axes on which the folds depend, or the others. Each fold runs once for all points of the others. */
@@ -116,15 +133,15 @@ public final class MapLowering {
     }
 
     private Lowering start(int team) {
-        Lowering lowering = new Lowering(storage, team);
+        Lowering lowering = new Lowering(tensor -> Objects.requireNonNull(flatViews.get(tensor)), team);
         lowering.assumePositive(axes.extents());
-        lowering.assumePositive(output.shape());
+        lowering.assumePositive(shape);
         return lowering;
     }
 
     private Call finish(Lowering lowering, Local task, Axes tasks) {
         // No task runs for an empty output, even where the empty axis is one that tasks loop over.
-        Dim count = Dim.product(output.shape());
+        Dim count = Dim.product(shape);
         return lowering.finish(task, tasks.count().min(count), count.times(cost));
     }
 
@@ -208,8 +225,8 @@ public final class MapLowering {
             return 1;
         }
         int run = Math.min(8, 16 / output.type().bytes());
-        boolean adjacent = Objects.equals(
-                Dim.ONE, output.position(index).slope(axes.symbols().getLast()));
+        boolean adjacent =
+                Objects.equals(Dim.ONE, index.getFirst().slope(axes.symbols().getLast()));
         while (run > 1 && !(adjacent && axes.extents().getLast().isMultipleOf(run))) {
             run /= 2;
         }
@@ -236,7 +253,7 @@ public final class MapLowering {
         Symbol inner = fold.axes().symbols().getLast();
         return fold.next().stream()
                 .flatMap(next -> Walker.loads(next).stream())
-                .map(load -> position(load).slope(inner))
+                .map(load -> load.index().getFirst().slope(inner))
                 .allMatch(slope -> slope != null && (slope.is(0) || slope.is(1)));
     }
 }

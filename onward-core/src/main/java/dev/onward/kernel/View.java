@@ -87,6 +87,11 @@ public record View(Buffer buffer, List<Dim> shape, List<Dim> strides, Dim offset
                 buffer, Indices.with(shape, axis, length), strides, offset.plus(start.times(strides.get(axis))));
     }
 
+    /** The memory from this view's first element on, as one axis that {@link #position} indexes. */
+    View flat() {
+        return new View(buffer, List.of(buffer.count()), List.of(Dim.ONE), offset);
+    }
+
     /** The distance of an element from the view's first. */
     public Dim position(List<Dim> index) {
         Dim position = Dim.ZERO;

@@ -25,7 +25,6 @@ final class Execution implements AutoCloseable {
         this.workspace = workspace;
         this.compiler = compiler;
         this.transfers = new Transfers(workspace.stream(), workspace.pool());
-        workspace.stream().begin();
     }
 
     Transfers transfers() {

@@ -32,7 +32,6 @@ final class Workspace implements AutoCloseable {
 
     @Override
     public void close() {
-        stream.begin();
         runners.clear();
         pool.close();
         stream.close();

@@ -1,0 +1,72 @@
+package dev.onward.cuda;
+
+import dev.onward.Precision;
+import dev.onward.backend.Backend;
+import dev.onward.backend.Memory;
+import dev.onward.backend.Stream;
+import dev.onward.backend.Unit;
+import dev.onward.cuda.compile.KernelCache;
+import dev.onward.cuda.driver.Gpu;
+import dev.onward.cuda.driver.Nvrtc;
+import dev.onward.cuda.runtime.CudaStream;
+import dev.onward.cuda.runtime.DeviceMemory;
+import dev.onward.cuda.runtime.Faults;
+import dev.onward.kernel.Schedule;
+import dev.onward.passes.Pass;
+import dev.onward.passes.SpaceToDepthStem;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** One GPU as one model uses it. */
+final class CudaBackend implements Backend {
+    private static final KernelCache CACHE = KernelCache.ofUser();
+
+    private final Gpu gpu;
+    private final Nvrtc nvrtc;
+    private final Precision precision;
+    private final Faults faults = new Faults();
+    private final AtomicBoolean gainsFromFixedSizes = new AtomicBoolean();
+
+    CudaBackend(Gpu gpu, Nvrtc nvrtc, Precision precision) {
+        this.gpu = gpu;
+        this.nvrtc = nvrtc;
+        this.precision = precision;
+    }
+
+    @Override
+    public Memory memory() {
+        return DeviceMemory.of(gpu);
+    }
+
+    @Override
+    public Schedule schedule() {
+        return Schedule.THREADS;
+    }
+
+    private boolean isNarrow() {
+        return precision == Precision.FP16 || precision == Precision.BF16;
+    }
+
+    @Override
+    public List<Pass> passes() {
+        return List.of(new SpaceToDepthStem(type -> isNarrow() || (precision == Precision.MODEL && type.bits() == 16)));
+    }
+
+    @Override
+    public boolean specialises() {
+        return gainsFromFixedSizes.get();
+    }
+
+    @Override
+    public Unit newUnit() {
+        return new CudaUnit(gpu, precision, faults, gainsFromFixedSizes, library -> library.load(gpu, nvrtc, CACHE));
+    }
+
+    @Override
+    public Stream newStream() {
+        return new CudaStream(gpu, faults);
+    }
+
+    @Override
+    public void close() {}
+}

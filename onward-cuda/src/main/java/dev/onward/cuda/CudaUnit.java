@@ -1,0 +1,78 @@
+package dev.onward.cuda;
+
+import dev.onward.Precision;
+import dev.onward.backend.Allocations;
+import dev.onward.backend.Claim;
+import dev.onward.backend.Launcher;
+import dev.onward.backend.Unit;
+import dev.onward.cuda.compile.Function;
+import dev.onward.cuda.compile.Library;
+import dev.onward.cuda.driver.Gpu;
+import dev.onward.cuda.emit.KernelSource;
+import dev.onward.cuda.matrix.Products;
+import dev.onward.cuda.runtime.CudaStream;
+import dev.onward.cuda.runtime.DeviceMemory;
+import dev.onward.cuda.runtime.Faults;
+import dev.onward.cuda.runtime.KernelLaunch;
+import dev.onward.ir.Pattern;
+import dev.onward.ir.Val;
+import dev.onward.kernel.Call;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The modules and packed weights of one compiled graph. */
+final class CudaUnit implements Unit {
+    private final Gpu gpu;
+    private final Faults faults;
+    private final Consumer<Library> loader;
+    private final Library library = new Library();
+    private final Allocations weights;
+    private final Products products;
+    private final List<Integer> faultCodes = new ArrayList<>();
+
+    CudaUnit(Gpu gpu, Precision precision, Faults faults, AtomicBoolean gainsFromFixedSizes, Consumer<Library> loader) {
+        this.gpu = gpu;
+        this.faults = faults;
+        this.loader = loader;
+        this.weights = new Allocations(DeviceMemory.of(gpu));
+        this.products = new Products(gpu.chip(), precision, library, weights::upload, gainsFromFixedSizes);
+    }
+
+    @Override
+    public Launcher compile(Call call) {
+        Function function = library.generated(call.kernel(), name -> KernelSource.of(call.kernel(), name));
+        int firstFault = faults.add(call.faults());
+        IntStream.range(0, call.faults().size()).forEach(fault -> faultCodes.add(firstFault + fault));
+        int tasksInABlock = KernelSource.THREADS / call.kernel().team();
+        return (binding, queue) -> {
+            CudaStream stream = (CudaStream) queue;
+            int tasks = binding.count(call.tasks());
+            KernelLaunch launch =
+                    new KernelLaunch(stream, function, Math.ceilDiv(tasks, tasksInABlock), KernelSource.THREADS);
+            call.buffers().forEach(view -> launch.with(binding.address(view)));
+            call.arguments().forEach(argument -> launch.with(binding.value(argument)));
+            return launch.with(tasks).with(stream.flagAddress()).with(firstFault);
+        };
+    }
+
+    @Override
+    public @Nullable Claim claim(Pattern pattern, Val output) {
+        return products.claim(pattern, output);
+    }
+
+    @Override
+    public void link() {
+        loader.accept(library);
+    }
+
+    @Override
+    public void close() {
+        faults.removeAll(faultCodes);
+        library.unload(gpu);
+        weights.close();
+    }
+}

@@ -1,0 +1,43 @@
+package dev.onward.cuda.matrix;
+
+import dev.onward.backend.Claim;
+import dev.onward.cuda.emit.KernelSource;
+import java.util.List;
+
+/** The macros that turn a template into one kernel. */
+final class Defines {
+    private final StringBuilder text = new StringBuilder();
+
+    /** Starts with what both templates need for their epilogue. */
+    Defines(Format format, Claim.Site site) {
+        text.append(KernelSource.epilogue(site.epilogue(), format.isNarrow()));
+        with("FORMAT", format).with("OTHERS", site.others().size());
+        with("VECTORS", site.perChannel().size());
+    }
+
+    Defines with(String name, Object value) {
+        text.append("#define ").append(name).append(' ').append(value).append('\n');
+        return this;
+    }
+
+    Defines with(String name, boolean value) {
+        return with(name, value ? 1 : 0);
+    }
+
+    /** A macro from a position to a number. */
+    Defines table(String name, List<? extends Number> values) {
+        StringBuilder choice = new StringBuilder("(");
+        for (int i = 0; i < values.size(); i++) {
+            choice.append("(i) == ")
+                    .append(i)
+                    .append(" ? ")
+                    .append(values.get(i))
+                    .append(" : ");
+        }
+        return with(name + "(i)", choice + "0)");
+    }
+
+    String before(String template) {
+        return text + template;
+    }
+}

@@ -1,0 +1,91 @@
+package dev.onward.cuda.matrix;
+
+import dev.onward.ir.Dim;
+import dev.onward.ir.Pattern;
+import dev.onward.ir.Val;
+import dev.onward.ir.Window;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A convolution or a matrix product, in the terms that both templates use.
+ *
+ * @param window the axes of a convolution, and none for a matrix product
+ */
+record Product(Val left, Val right, @Nullable Val bias, List<Window.Axis> window, int groups, Val output) {
+    /** With fewer columns in a group, as in a depthwise layer, most of any tile would be wasted. */
+    private static final int FEWEST_COLUMNS_IN_A_GROUP = 4;
+
+    /** The product that a pattern is, if the templates can run it. */
+    static @Nullable Product of(Pattern pattern, Val output) {
+        Product product = switch (pattern) {
+            case Pattern.MatMul(Val left, Val right, Val bias) -> new Product(left, right, bias, List.of(), 1, output);
+            case Pattern.Conv(Val input, Val weights, Val bias, Window window, int groups)
+            when weights.isConstant()
+                    && window.rank() >= 1
+                    && window.rank() <= 3
+                    && (groups == 1 || weights.dim(0).value() >= (long) FEWEST_COLUMNS_IN_A_GROUP * groups) ->
+                new Product(input, weights, bias, window.axes(), groups, output);
+            default -> null;
+        };
+        boolean runnable = product != null
+                && (product.bias == null || product.bias.isConstant())
+                && !product.right.count().is(0);
+        return runnable ? product : null;
+    }
+
+    boolean isConvolution() {
+        return !window.isEmpty();
+    }
+
+    /** Whether the right operand is one constant matrix, which is packed once. */
+    boolean hasWeights() {
+        return right.isConstant() && (isConvolution() || right.rank() == 2);
+    }
+
+    int channelAxis() {
+        return isConvolution() ? 1 : output.rank() - 1;
+    }
+
+    /** Whether each output pixel reads just the input pixel in its own place. */
+    boolean isPointwise() {
+        return window.stream()
+                .allMatch(axis -> axis.size() == 1
+                        && axis.stride() == 1
+                        && axis.before().is(0)
+                        && axis.after().is(0));
+    }
+
+    /** The window, after axes of length 1 that bring it to a rank. */
+    List<Window.Axis> window(int rank) {
+        List<Window.Axis> axes = new ArrayList<>(window);
+        while (axes.size() < rank) {
+            axes.addFirst(Window.Axis.of(1, 1, 0));
+        }
+        return axes;
+    }
+
+    /** The spatial sizes of an image's shape, after sizes of 1 that bring them to a rank. */
+    List<Dim> spatial(List<Dim> shape, int rank) {
+        List<Dim> sizes = new ArrayList<>(shape.subList(shape.size() - window.size(), shape.size()));
+        while (sizes.size() < rank) {
+            sizes.addFirst(Dim.ONE);
+        }
+        return sizes;
+    }
+
+    int taps() {
+        return window.stream().mapToInt(Window.Axis::size).reduce(1, Math::multiplyExact);
+    }
+
+    /** The input channels that each column of constant weights reads. */
+    int channels() {
+        return (int) right.dim(isConvolution() ? 1 : 0).value();
+    }
+
+    /** The columns of constant weights, in all groups together. */
+    int columns() {
+        return (int) right.dim(isConvolution() ? 0 : 1).value();
+    }
+}
