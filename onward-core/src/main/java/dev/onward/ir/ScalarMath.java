@@ -125,10 +125,19 @@ public final class ScalarMath {
         return base == 1 || (base == -1 && Double.isInfinite(exponent)) ? 1 : Math.pow(base, exponent);
     }
 
-    /** By the series 2/sqrt(pi) exp(-x^2) sum of x (2x^2)^n / (2n+1)!!, whose terms all have one sign. */
+    /** Near zero by a series whose terms all have one sign, and further out by the complement's continued fraction. */
     public static double erf(double x) {
-        if (!(Math.abs(x) < 6)) {
+        double size = Math.abs(x);
+        if (!(size < 6)) {
             return Math.signum(x);
+        }
+        double density = Math.exp(-x * x) / Math.sqrt(Math.PI);
+        if (size >= 1.5) {
+            double fraction = size;
+            for (int n = (int) (10 + 200 / (x * x)); n > 0; n--) {
+                fraction = size + 0.5 * n / fraction;
+            }
+            return Math.copySign(1 - density / fraction, x);
         }
         double term = x;
         double sum = x;
@@ -136,6 +145,6 @@ public final class ScalarMath {
             term *= 2 * x * x / odd;
             sum += term;
         }
-        return Math.clamp(2 / Math.sqrt(Math.PI) * Math.exp(-x * x) * sum, -1, 1);
+        return 2 * density * sum;
     }
 }

@@ -14,6 +14,7 @@ import java.lang.invoke.MethodHandle;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -24,7 +25,7 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 @SuppressWarnings("restricted")
 final class NativeLibrary {
-    private static final int MOST_ARGUMENTS = 14;
+    private static final int MOST_ARGUMENTS = 15;
     private static final MethodHandle CALL = Linker.nativeLinker()
             .downcallHandle(FunctionDescriptor.of(
                     JAVA_INT, Collections.nCopies(MOST_ARGUMENTS, JAVA_LONG).toArray(MemoryLayout[]::new)))
@@ -57,6 +58,7 @@ final class NativeLibrary {
     }
 
     int call(String function, long... arguments) {
+        Objects.checkIndex(arguments.length, MOST_ARGUMENTS + 1);
         MemorySegment address = functions.computeIfAbsent(
                 function,
                 _ -> lookup.find(function)
