@@ -35,6 +35,15 @@ public final class Elementwise {
         return apply(g, commonType(a, b), List.of(a, b), x -> function.apply(x.get(0), x.get(1)));
     }
 
+    public static Val compare(GraphBuilder g, Val a, Val b, BinaryOperator<Expr> relation) {
+        commonType(a, b);
+        return apply(g, ElementType.BOOL, List.of(a, b), x -> relation.apply(x.get(0), x.get(1)));
+    }
+
+    public static Val where(GraphBuilder g, Val condition, Val then, Val otherwise) {
+        return apply(g, commonType(then, otherwise), List.of(condition, then, otherwise), x -> x.get(0).select(x.get(1), x.get(2)));
+    }
+
     /** The element type of two tensors that have to agree on it. */
     public static ElementType commonType(Val a, Val b) {
         if (a.element() != b.element()) {
@@ -51,6 +60,6 @@ public final class Elementwise {
         if (type == ElementType.STRING || x.element() == ElementType.STRING) {
             throw new OnwardException("expected a cast between numeric types, but found " + x + " to " + type);
         }
-        return g.map(type, x.shape(), index -> Codecs.round(type, x.at(index).to(Scalar.of(type))));
+        return g.map(type, x.shape(), index -> Casts.convert(x.at(index), type));
     }
 }

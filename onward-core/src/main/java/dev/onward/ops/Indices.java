@@ -1,9 +1,15 @@
 package dev.onward.ops;
 
+import dev.onward.OnwardException;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
+import dev.onward.ir.Val;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
 
 /** Small edits of indices and shapes. */
 public final class Indices {
@@ -53,5 +59,29 @@ public final class Indices {
             same = same.and(a.get(axis).eq(b.get(axis)));
         }
         return same;
+    }
+
+    public static <T> List<T> without(List<T> items, List<Integer> positions) {
+        return IntStream.range(0, items.size()).filter(i -> !positions.contains(i)).mapToObj(items::get).toList();
+    }
+
+    public static <A, B, R> List<R> zip(List<A> first, List<B> second, BiFunction<A, B, R> function) {
+        if (first.size() != second.size()) {
+            throw new OnwardException("expected lists of one length, but found " + first.size() + " and " + second.size());
+        }
+        return IntStream.range(0, first.size()).mapToObj(i -> function.apply(first.get(i), second.get(i))).toList();
+    }
+
+    public static List<Integer> range(int from, int to) {
+        return IntStream.range(from, to).boxed().toList();
+    }
+
+    /** Distinct axes that may count from the end, as ones that count from the start. */
+    public static List<Integer> axes(long[] axes, int rank) {
+        List<Integer> result = Arrays.stream(axes).mapToObj(axis -> Val.axis(axis, rank)).toList();
+        if (Set.copyOf(result).size() != result.size()) {
+            throw new OnwardException("expected distinct axes, but found " + Arrays.toString(axes));
+        }
+        return result;
     }
 }

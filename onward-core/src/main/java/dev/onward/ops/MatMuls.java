@@ -68,6 +68,25 @@ public final class MatMuls {
                 new Pattern.MatMul(a, b, bias));
     }
 
+    /** {@code alpha * a * b + beta * c} for matrices, where {@code c} broadcasts to the result. */
+    public static Val scaled(GraphBuilder g, Val a, Val b, double alpha, @Nullable Val c, double beta) {
+        Val addend = beta == 0 ? null : c;
+        if (alpha == 1 && beta == 1 && addend != null && addend.shape().equals(List.of(b.dim(-1)))) {
+            return product(g, a, b, addend);
+        }
+        Val product = product(g, a, b, null);
+        Val scaled = alpha == 1 ? product : Elementwise.unary(g, product, x -> times(x, alpha));
+        if (addend == null) {
+            return scaled;
+        }
+        Broadcast.require(g, addend, product.shape());
+        return Elementwise.binary(g, scaled, addend, (x, y) -> x.add(times(y, beta)));
+    }
+
+    private static Expr times(Expr x, double factor) {
+        return factor == Math.rint(factor) ? x.mul(factor) : Maths.inFloats(x, real -> real.mul(factor));
+    }
+
     static void requireBias(GraphBuilder g, Val x, @Nullable Val bias, Dim channels) {
         if (bias != null) {
             Elementwise.commonType(x, bias);

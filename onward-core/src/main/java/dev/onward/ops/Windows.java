@@ -41,4 +41,12 @@ public final class Windows {
                 () -> x.at(Indices.join(List.of(index.getFirst(), channel), source)),
                 () -> outside);
     }
+
+    /** The window that also covers what is left over at the end, unless that position would start in the padding. */
+    public static Window roundingUp(Window window) {
+        return new Window(window.axes().stream()
+                .map(axis -> new Window.Axis(axis.size(), axis.stride(), axis.dilation(), axis.before(),
+                        axis.after().plus(axis.stride() - 1).min(axis.span() - 1).max(axis.after())))
+                .toList());
+    }
 }

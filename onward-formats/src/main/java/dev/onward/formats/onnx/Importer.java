@@ -37,10 +37,16 @@ final class Importer {
     /** Null stands for an input that the caller of a function left out. */
     private final Map<String, @Nullable Val> values = new HashMap<>();
 
+    private final Map<Val, List<Val>> knownItems = new HashMap<>();
+
     Importer(OnnxModel model, OnnxModel.Body body, @Nullable Importer outer) {
         this.model = model;
         this.body = body;
         this.outer = outer;
+    }
+
+    Map<Val, List<Val>> knownItems() {
+        return knownItems;
     }
 
     /** Builds a graph that sees this one's values. */

@@ -3,10 +3,14 @@ package dev.onward.formats.onnx;
 import dev.onward.ElementType;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
+import dev.onward.ir.Dim;
+import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Lists;
 import dev.onward.ir.Sizes;
 import dev.onward.ir.Val;
 import dev.onward.ops.Indices;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -66,6 +70,58 @@ final class NodeContext {
             throw new OnwardException("expected an input at position " + position + ", but found none");
         }
         return input;
+    }
+
+    /** An input that has to have a certain rank. */
+    Val input(int position, int rank) {
+        if (input(position).rank() != rank) {
+            throw new OnwardException("expected an input of rank " + rank + ", but found " + input(position));
+        }
+        return input(position);
+    }
+
+    /** The only element of an input, for use inside a map. It is not read back to the host. */
+    Expr scalar(int position) {
+        Val x = input(position);
+        g.check(x.count().eq(Dim.ONE), "expected one value, but found %s", x.shape());
+        return x.at(Collections.nCopies(x.rank(), Dim.ZERO));
+    }
+
+    /** The elements of an integer input, which may change between calls. {@link Extents} turns them into sizes. */
+    List<Dim> dims(int position) {
+        if (!input(position).element().isInteger()) {
+            throw new OnwardException("expected integers, but found " + input(position));
+        }
+        return g.readDims(input(position));
+    }
+
+    /** The attribute {@code axis}, as an axis of the first input. */
+    int axis(long absent) {
+        return input(0).axis(integer("axis", absent));
+    }
+
+    /** The attribute {@code axes}, or the input that later opsets put in its place. */
+    long @Nullable [] axes(int position) {
+        return hasInput(position) ? g.fixedLongs(input(position)) : has("axes") ? integers("axes") : null;
+    }
+
+    /** {@link #axes} as axes of the first input, of which the default is all. */
+    List<Integer> axesOrAll(int position) {
+        long[] given = axes(position);
+        return given == null ? Indices.range(0, input(0).rank()) : Indices.axes(given, input(0).rank());
+    }
+
+    /** A sequence whose items later nodes of this graph can use directly, with all that is known of their sizes. */
+    Val listOf(List<Val> items) {
+        Val list = Lists.of(g, items);
+        importer.knownItems().put(list, items);
+        return list;
+    }
+
+    /** The items of an input that {@link #listOf} made. */
+    @Nullable
+    List<Val> knownItems(int position) {
+        return importer.knownItems().get(input(position));
     }
 
     /** The inputs from a position on, of which there may be none. */

@@ -27,6 +27,15 @@ final class Operators {
 
     private static Operators standard() {
         Operators operators = new Operators("", new HashMap<>());
+        ElementwiseOperators.register(operators);
+        CastOperators.register(operators);
+        FillOperators.register(operators);
+        ShapeOperators.register(operators);
+        ReductionOperators.register(operators);
+        LayerOperators.register(operators);
+        ResizeOperators.register(operators);
+        ControlOperators.register(operators);
+        SequenceOperators.register(operators);
         ExtendedOperators.register(operators);
         return operators;
     }
