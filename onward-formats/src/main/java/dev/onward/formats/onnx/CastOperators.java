@@ -5,6 +5,7 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.Val;
 import dev.onward.ops.Casts;
 import dev.onward.ops.Elementwise;
+import dev.onward.ops.Texts;
 import java.util.Locale;
 
 /** Conversions between element types. */
@@ -20,7 +21,10 @@ final class CastOperators {
 
     private static Val cast(NodeContext n, ElementType type) {
         Val x = n.input(0);
-        if (x.element() == type || x.element() == ElementType.STRING || !type.isFloat() || type.bits() != 8) {
+        if (x.element() != type && (x.element() == ElementType.STRING || type == ElementType.STRING)) {
+            return Texts.cast(n.g(), x, type);
+        }
+        if (x.element() == type ||  !type.isFloat() || type.bits() != 8) {
             return Elementwise.cast(n.g(), x, type);
         }
         return n.g().map(type, x.shape(), index -> toFloat8(n, x.at(index), type));

@@ -10,10 +10,12 @@ import dev.onward.ir.Lists;
 import dev.onward.ir.Sizes;
 import dev.onward.ir.Val;
 import dev.onward.ops.Indices;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -259,6 +261,13 @@ final class NodeContext {
 
     OnnxGraph graph(String name) {
         return only(name, attribute(name, Attribute.Graphs.class).values());
+    }
+
+    /** Builds a standard operator of one output on other inputs, with this node's attributes. */
+    Val standard(String type, int version, @Nullable Val... others) {
+        var operator = Operators.ALL.find(new OnnxNode.OperatorName("", type, ""), version);
+        var node = new NodeContext(importer, g, version, Arrays.asList(others), List.of(type), attributes);
+        return Objects.requireNonNull(operator).apply(node).getFirst();
     }
 
     /** Builds a subgraph of this node, and returns its outputs. */
