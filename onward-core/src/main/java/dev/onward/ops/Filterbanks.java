@@ -17,9 +17,8 @@ public final class Filterbanks {
 
     /** The window whose value is the sum of {@code weights[k] cos(2 pi k i / period)}. */
     public static Val cosineWindow(GraphBuilder g, ElementType type, Dim size, boolean periodic, double... weights) {
-        g.check(size.ge(Dim.ZERO), "expected a size that is not negative, but found %s", size);
         Expr period = size.minus(periodic ? 0 : 1).to(F64);
-        return g.map(type, List.of(size.max(0)), index -> {
+        return g.map(type, List.of(size), index -> {
             Expr angle = index.getFirst().to(F64).mul(2 * Math.PI).div(period);
             Expr sum = Expr.of(F64, 0);
             for (int k = weights.length - 1; k >= 0; k--) {
@@ -31,14 +30,13 @@ public final class Filterbanks {
 
     /** Triangular filters [length / 2 + 1, bands] whose corners are whole bins, evenly spaced on the mel scale. */
     public static Val mel(GraphBuilder g, ElementType type, Dim bands, Dim length, Expr rate, Expr lowest, Expr highest) {
-        g.check(bands.ge(Dim.ZERO).and(length.ge(Dim.ZERO)), "expected sizes that are not negative, but found %s and %s", bands, length);
         Expr start = lowest.to(F64).div(700).log1p();
         Expr step = highest.to(F64).div(700).log1p().sub(start).div(bands.plus(2).to(F64));
-        Val corners = g.map(FLOAT64, List.of(bands.max(0).plus(2)), index -> {
+        Val corners = g.map(FLOAT64, List.of(bands.plus(2)), index -> {
             Expr hertz = start.add(step.mul(index.getFirst().to(F64))).expm1().mul(700);
             return hertz.mul(length.plus(1).to(F64)).div(rate.to(F64)).floor();
         });
-        return g.map(type, List.of(length.max(0).floorDiv(2).plus(1), bands.max(0)), index -> {
+        return g.map(type, List.of(length.floorDiv(2).plus(1), bands), index -> {
             Expr bin = index.get(0).to(F64);
             Expr low = corners.at(index.get(1));
             Expr peak = corners.at(index.get(1).plus(1));

@@ -1,6 +1,8 @@
 package dev.onward.ops;
 
+import static dev.onward.ElementType.FLOAT32;
 import static dev.onward.ElementType.INT32;
+import static dev.onward.ElementType.UINT8;
 import static dev.onward.ir.Scalar.F32;
 import static dev.onward.ir.Scalar.I32;
 
@@ -28,9 +30,7 @@ public final class IntegerProducts {
     /** Integer codes and their zero points, which broadcast to them. */
     public record Codes(Val values, @Nullable Val zero) {
         private Val centred(GraphBuilder g, Scalar type) {
-            return zero == null
-                    ? Elementwise.cast(g, values, type.storage())
-                    : Elementwise.apply(g, type.storage(), List.of(values, zero), x -> x.get(0).to(type).sub(x.get(1).to(type)));
+            return Quantiser.centre(g, values, zero, type);
         }
 
         /** The furthest that a code can be from its zero point. */
@@ -62,6 +62,19 @@ public final class IntegerProducts {
                 g,
                 Shapes.narrow(g, a.centred(g, type), a.values.rank() - 1, start, length),
                 Shapes.narrow(g, b.centred(g, type), inner, start, length)));
+    }
+
+    /** The float32 product of two quantised matrices, plus a bias. */
+    public static Val decoded(GraphBuilder g, Val a, Quantiser ofA, Val b, Quantiser ofB, @Nullable Val bias) {
+        Val sums = matmul(g, new Codes(a, ofA.zero()), new Codes(b, ofB.zero()));
+        Val product = new Quantiser(Elementwise.binary(g, ofA.scale(), ofB.scale(), Expr::mul), null).decode(g, sums, FLOAT32);
+        return bias == null ? product : Elementwise.binary(g, product, Elementwise.cast(g, bias, FLOAT32), Expr::add);
+    }
+
+    /** As {@link #decoded}, for floats on the left that are quantised to their own range first. */
+    public static Val dynamic(GraphBuilder g, Val x, Val b, Quantiser ofB, @Nullable Val bias) {
+        Quantiser covering = Quantiser.covering(g, x);
+        return decoded(g, covering.encode(g, x, UINT8), covering, b, ofB, bias);
     }
 
     /** As {@link Convolutions#conv}. The padding holds the zero point. */

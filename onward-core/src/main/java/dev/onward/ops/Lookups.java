@@ -62,4 +62,11 @@ public final class Lookups {
         Expr fallback = Operands.only(g, "the default", g.constant(otherwise));
         return g.map(values.type(), x.shape(), index -> orElse(table, positions.at(index), fallback));
     }
+
+    /** The rows of a matrix that some numbers name. They may not count from the end. */
+    public static Val rows(GraphBuilder g, Val table, Val numbers) {
+        Operands.requireRank("a table", table, 2);
+        return g.map(table.element(), Tuples.appended(numbers.shape(), table.dim(1)), index -> Operands.lookUp(
+                g, "a row number", numbers.at(index.subList(0, numbers.rank())), table.dim(0), row -> table.at(row, index.getLast())));
+    }
 }

@@ -3,6 +3,7 @@ package dev.onward.ops;
 import static dev.onward.ElementType.FLOAT32;
 import static dev.onward.ElementType.UINT8;
 import static dev.onward.ir.Scalar.F32;
+import static dev.onward.ir.Scalar.F64;
 
 import dev.onward.ElementType;
 import dev.onward.OnwardException;
@@ -53,17 +54,15 @@ public record Quantiser(Val scale, @Nullable Val zero) {
         return new Quantiser(scale, g.map(UINT8, List.of(), _ -> code(UINT8, least.at().neg().div(scale.at()), Expr.of(F32, 0))));
     }
 
-    private Expr zeroAt(Scalar type, List<Dim> index, List<Dim> shape) {
-        return zero == null ? Expr.of(type, 0) : Broadcast.at(zero, index, shape).to(type);
-    }
-
-    /** The codes less the zero point, in a type that holds them. */
-    public Val centre(GraphBuilder g, Val codes, Scalar type) {
-        return g.map(type.storage(), codes.shape(), index -> codes.at(index).to(type).sub(zeroAt(type, index, codes.shape())));
+    /** The codes less their zero points, in a type that holds the differences. */
+    static Val centre(GraphBuilder g, Val codes, @Nullable Val zero, Scalar type) {
+        return zero == null
+                ? Elementwise.cast(g, codes, type.storage())
+                : Elementwise.apply(g, type.storage(), List.of(codes, zero), x -> x.get(0).to(type).sub(x.get(1).to(type)));
     }
 
     public Val decode(GraphBuilder g, Val codes, ElementType type) {
-        Val centred = centre(g, codes, codes.scalar());
+        Val centred = centre(g, codes, zero, codes.scalar());
         return Elementwise.apply(g, type, List.of(centred, scale), x -> x.get(0).to(F32).mul(x.get(1).to(F32)).to(Scalar.of(type)));
     }
 
@@ -81,7 +80,14 @@ public record Quantiser(Val scale, @Nullable Val zero) {
 
     /** The integer codes for values that are already divided by the scale. */
     public Val round(GraphBuilder g, Val steps, ElementType type) {
-        return g.map(type, steps.shape(), index -> code(type, steps.at(index), zeroAt(steps.scalar(), index, steps.shape())));
+        return zero == null
+                ? g.map(type, steps.shape(), index -> code(type, steps.at(index), Expr.of(steps.scalar(), 0)))
+                : Elementwise.apply(g, type, List.of(steps, zero), x -> code(type, x.get(0), x.get(1).to(steps.scalar())));
+    }
+
+    /** The codes of this mapping for sums whose unit is {@code unit}. */
+    public Val recode(GraphBuilder g, Val sums, Val unit, ElementType type) {
+        return round(g, new Quantiser(steps(g, unit, FLOAT32), null).decode(g, sums, FLOAT32), type);
     }
 
     private static Expr code(ElementType type, Expr steps, Expr zero) {
@@ -92,10 +98,10 @@ public record Quantiser(Val scale, @Nullable Val zero) {
         if (!type.isInteger()) {
             throw new OnwardException("expected an integer type for quantised values, but found " + type);
         }
-        return type.isUnsigned() ? 0 : -Math.scalb(1.0, type.bits() - 1);
+        return (double) Maths.lowest(type).bits();
     }
 
     static double highest(ElementType type) {
-        return lowest(type) + Math.scalb(1.0, type.bits()) - 1;
+        return F64.decode(Maths.highest(type).to(F64).bits());
     }
 }

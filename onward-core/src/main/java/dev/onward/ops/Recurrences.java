@@ -28,6 +28,12 @@ public final class Recurrences {
         List<Val> step(GraphBuilder g, Val input, List<Val> states);
     }
 
+    /** An affine map of the last axis. */
+    @FunctionalInterface
+    public interface Projection {
+        Val apply(GraphBuilder g, Val x);
+    }
+
     /** The output of each step [steps, batch, hidden], and the states after the last. */
     public record Result(Val outputs, List<Val> states) {}
 
@@ -83,13 +89,10 @@ public final class Recurrences {
             List<Val> states = stepper.next(g, Dim.ZERO, initial);
             return new Result(Shapes.reshape(g, states.getFirst(), shape), states);
         }
-        List<Val> start = Tuples.appended(initial, Lists.of(g, List.of()));
-        List<Val> end = ControlFlow.loop(g, steps.to(I64), Expr.TRUE, start, (body, step, carried) -> {
-            List<Val> states = stepper.next(body, step, carried.subList(0, initial.size()));
-            Val outputs = Lists.insert(body, carried.getLast(), states.getFirst(), null);
-            return new ControlFlow.Next(Tuples.appended(states, outputs), Expr.TRUE);
+        Loops.Results end = Loops.run(g, steps.to(I64), Expr.TRUE, initial, List.of(false), (body, step, carried) -> {
+            List<Val> states = stepper.next(body, step, carried);
+            return new Loops.Step(states, states.subList(0, 1), Expr.TRUE);
         });
-        Val stacked = Lists.join(g, end.getLast(), 0, true, new Type.Array(first.element(), Indices.with(shape, 0, Dim.ZERO)));
-        return new Result(g.map(first.element(), shape, stacked::at), end.subList(0, initial.size()));
+        return new Result(g.map(first.element(), shape, end.stack(0, 0, first.array())::at), end.carried());
     }
 }

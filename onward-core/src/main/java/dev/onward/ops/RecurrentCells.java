@@ -64,10 +64,10 @@ public final class RecurrentCells {
      * @param coupled whether it forgets just as much as it takes in
      */
     public static Recurrences.Cell lstm(
-            Val weights, @Nullable Val bias, @Nullable Val peepholes, LstmGates at, Squashes by, boolean coupled) {
+            Recurrences.Projection ofState, @Nullable Val peepholes, LstmGates at, Squashes by, boolean coupled) {
         return (g, input, states) -> {
             Val h = states.get(0);
-            Val sums = Elementwise.binary(g, input, Recurrences.project(g, h, weights, bias), Expr::add);
+            Val sums = Elementwise.binary(g, input, ofState.apply(g, h), Expr::add);
             BiFunction<Integer, Val, Val> opened = (place, cell) -> g.map(h.element(), h.shape(), i -> {
                 Expr sum = gate(sums, place, h, i);
                 return by.gate.apply(peepholes == null ? sum : sum.add(peepholes.at(i.get(1).plus(h.dim(1).times(place))).mul(cell.at(i))));

@@ -149,8 +149,7 @@ public final class Scatters {
         Expr inside = Expr.TRUE;
         Expr slot = Expr.of(I32, 0);
         for (int axis = 0; axis < shape.size(); axis++) {
-            Expr given = index.get(axis).to(I64);
-            Expr position = given.lt(0).select(given.add(shape.get(axis).to(I64)), given);
+            Expr position = Gathers.fromStart(index.get(axis), shape.get(axis));
             inside = inside.and(Operands.isOn(position, shape.get(axis)));
             slot = slot.mul(shape.get(axis).to(I32)).add(position.to(I32));
         }

@@ -12,6 +12,7 @@ import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
 import dev.onward.ops.Compactions;
+import dev.onward.ops.Extents;
 import dev.onward.ops.Indices;
 import dev.onward.ops.Operands;
 import dev.onward.ops.Prefixes;
@@ -96,7 +97,7 @@ final class SelectionOperators {
         for (int axis = 0; axis < axes; axis++) {
             implied.add(x.dim(axis + 2).minus(1).times(strides[axis]).plus(sizes[axis]).minus(pads[axis]).minus(pads[axes + axis]).max(0));
         }
-        List<Dim> shape = n.hasInput(2) ? g.readDims(n.input(2)) : implied;
+        List<Dim> shape = n.hasInput(2) ? Extents.sizes(g, g.readDims(n.input(2))) : implied;
         g.check(
                 Expr.of(shape.size() == x.rank()).and(Indices.inside(implied, shape.stream().map(size -> size.plus(1)).toList())),
                 "expected an output shape of at least %s, but found %s",

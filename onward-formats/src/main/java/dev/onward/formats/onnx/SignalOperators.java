@@ -5,6 +5,7 @@ import static dev.onward.ElementType.FLOAT32;
 import dev.onward.ir.Dim;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Val;
+import dev.onward.ops.Extents;
 import dev.onward.ops.Filterbanks;
 import dev.onward.ops.Fourier;
 import dev.onward.ops.Operands;
@@ -17,7 +18,7 @@ final class SignalOperators {
 
     static void register(Operators ops) {
         ops.add("DFT", 17, n -> transform(n, n.integer("axis", 1)));
-        ops.add("DFT", 20, n -> transform(n, n.hasInput(2) ? n.g().fixed(size(n, 2)) : -2));
+        ops.add("DFT", 20, n -> transform(n, n.hasInput(2) ? n.g().fixed(Dim.of(n.g().readScalar(n.input(2)))) : -2));
         ops.add("STFT", 17, SignalOperators::shortTime);
         ops.add("HannWindow", 17, n -> window(n, 0.5, -0.5));
         ops.add("HammingWindow", 17, n -> window(n, 25.0 / 46, -21.0 / 46));
@@ -26,7 +27,7 @@ final class SignalOperators {
     }
 
     private static Dim size(NodeContext n, int input) {
-        return Dim.of(n.g().readScalar(n.input(input)));
+        return Extents.size(n.g(), Dim.of(n.g().readScalar(n.input(input))));
     }
 
     private static Val transform(NodeContext n, long givenAxis) {
