@@ -66,7 +66,7 @@ public final class Gathers {
             for (int i = 0; i < depth; i++) {
                 Dim extent = x.dim(batchAxes + i);
                 Expr position = fromStart(indices.at(Indices.join(index.subList(0, outer), Dim.list(i))), extent);
-                inside = inside.and(isInside(position, extent));
+                inside = inside.and(Operands.isOn(position, extent));
                 source.add(Dim.clamped(position, extent));
             }
             return g.checked(inside, x.at(Indices.join(source, Indices.from(index, outer))), OUT_OF_RANGE);
@@ -81,18 +81,16 @@ public final class Gathers {
         return wide.lt(0).select(wide.add(extent.to(Scalar.I64)), wide);
     }
 
-    private static Expr isInside(Expr position, Dim extent) {
-        return position.ge(0).and(position.lt(extent.to(Scalar.I64)));
-    }
+    
 
     /** An index that the host knows is checked there, which leaves a plain view. */
     private static Expr at(GraphBuilder g, Expr index, Dim extent, Function<Dim, Expr> element) {
         Expr position = fromStart(index, extent);
         if (position.isHost()) {
-            g.check(isInside(position, extent), OUT_OF_RANGE + ": %s on an axis of size %s", Dim.of(index), extent);
+            g.check(Operands.isOn(position, extent), OUT_OF_RANGE + ": %s on an axis of size %s", Dim.of(index), extent);
             return element.apply(Dim.of(position));
         }
-        return g.checked(isInside(position, extent), element.apply(Dim.clamped(position, extent)), OUT_OF_RANGE);
+        return g.checked(Operands.isOn(position, extent), element.apply(Dim.clamped(position, extent)), OUT_OF_RANGE);
     }
 
     /** Requires integers, and none at all if an axis that they index is empty, since nothing could be clamped to. */

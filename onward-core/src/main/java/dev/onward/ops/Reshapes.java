@@ -86,7 +86,7 @@ public final class Reshapes {
      * @param channelsOuter whether the values of one block are neighbouring channels, as in a pixel shuffle
      */
     public static Val depthToSpace(GraphBuilder g, Val x, int block, boolean channelsOuter) {
-        requireImages(x);
+        Operands.requireRank("an input", x, 4);
         long area = (long) block * block;
         Dim channels = x.dim(1).floorDiv(area);
         g.check(x.dim(1).mod(area).eq(Dim.ZERO), "expected a multiple of %s channels, but found %s", area, x.shape());
@@ -99,7 +99,7 @@ public final class Reshapes {
 
     /** The inverse of {@link #depthToSpace} with the channels innermost. */
     public static Val spaceToDepth(GraphBuilder g, Val x, int block) {
-        requireImages(x);
+        Operands.requireRank("an input", x, 4);
         g.check(
                 x.dim(2).mod(block).eq(Dim.ZERO).and(x.dim(3).mod(block).eq(Dim.ZERO)),
                 "expected a height and width that are multiples of %s, but found %s",
@@ -117,9 +117,5 @@ public final class Reshapes {
         });
     }
 
-    private static void requireImages(Val x) {
-        if (x.rank() != 4) {
-            throw new OnwardException("expected an input of rank 4, but found " + x);
-        }
-    }
+    
 }

@@ -85,8 +85,7 @@ public final class Slices {
 
     /** Reverses, for each item along {@code batchAxis}, as many leading steps of {@code timeAxis} as it has. */
     public static Val reverseSequences(GraphBuilder g, Val x, Val lengths, int batchAxis, int timeAxis) {
-        List<Dim> batch = List.of(x.dim(batchAxis));
-        g.check(Indices.same(lengths.shape(), batch), "expected lengths %s, but found %s", batch, lengths.shape());
+        Operands.requireShape(g, "lengths", lengths, x.dim(batchAxis));
         Dim steps = x.dim(timeAxis);
         return g.map(x.element(), x.shape(), index -> {
             Expr length = lengths.at(index.get(batchAxis)).to(Scalar.I64);

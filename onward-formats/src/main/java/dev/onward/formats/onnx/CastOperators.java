@@ -2,6 +2,7 @@ package dev.onward.formats.onnx;
 
 import dev.onward.ElementType;
 import dev.onward.ir.Expr;
+import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
 import dev.onward.ops.Casts;
 import dev.onward.ops.Elementwise;
@@ -24,13 +25,17 @@ final class CastOperators {
         if (x.element() != type && (x.element() == ElementType.STRING || type == ElementType.STRING)) {
             return Texts.cast(n.g(), x, type);
         }
-        if (x.element() == type ||  !type.isFloat() || type.bits() != 8) {
+        if (x.element() == type ||  !type.isFloat() || type.bits() > 8) {
             return Elementwise.cast(n.g(), x, type);
         }
-        return n.g().map(type, x.shape(), index -> toFloat8(n, x.at(index), type));
+        return n.g().map(type, x.shape(), index -> toSmallFloat(n, x.at(index), type));
     }
 
-    private static Expr toFloat8(NodeContext n, Expr value, ElementType type) {
+    private static Expr toSmallFloat(NodeContext n, Expr value, ElementType type) {
+        if (type == ElementType.FLOAT4E2M1) {
+            // This type has no NaN. ONNX's reference implementation and tests make it a negative zero.
+            return value.isNaN().select(Expr.of(Scalar.F32, -0.0), Casts.convert(value, type));
+        }
         boolean saturate = n.flag("saturate", true);
         if (type == ElementType.FLOAT8E8M0) {
             String mode = n.choice("round_mode", "up", "down", "nearest");

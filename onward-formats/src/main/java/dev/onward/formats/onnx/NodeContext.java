@@ -10,6 +10,7 @@ import dev.onward.ir.Lists;
 import dev.onward.ir.Sizes;
 import dev.onward.ir.Val;
 import dev.onward.ops.Indices;
+import dev.onward.ops.Operands;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -76,17 +77,13 @@ final class NodeContext {
 
     /** An input that has to have a certain rank. */
     Val input(int position, int rank) {
-        if (input(position).rank() != rank) {
-            throw new OnwardException("expected an input of rank " + rank + ", but found " + input(position));
-        }
+        Operands.requireRank("input " + position, input(position), rank);
         return input(position);
     }
 
     /** The only element of an input, for use inside a map. It is not read back to the host. */
     Expr scalar(int position) {
-        Val x = input(position);
-        g.check(x.count().eq(Dim.ONE), "expected one value, but found %s", x.shape());
-        return x.at(Collections.nCopies(x.rank(), Dim.ZERO));
+        return Operands.only(g, "input " + position, input(position));
     }
 
     /** The elements of an integer input, which may change between calls. {@link Extents} turns them into sizes. */
