@@ -26,7 +26,9 @@ from models import architectures, benchmarks, mask_rcnn, pretrained
 from models.case import Recipe, onnx_runtime_error
 from models.samples import ROOT
 
-RECIPES = {recipe.name: recipe for part in (pretrained, mask_rcnn, benchmarks, architectures) for recipe in part.RECIPES}
+RECIPES = {
+    recipe.name: recipe for part in (pretrained, mask_rcnn, benchmarks, architectures) for recipe in part.RECIPES
+}
 DEFAULT_FOLDER = ROOT / "build" / "models"
 
 
@@ -63,10 +65,19 @@ def prepare_worker(threads: int) -> None:
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
 
 
+def find(name: str) -> Recipe | None:
+    network, _, batch = name.partition(":")
+    if network in benchmarks.NAMES and batch.isdecimal() and int(batch) > 0:
+        return benchmarks.recipe(network, int(batch))
+    return RECIPES.get(name)
+
+
 def attempt(parent: Path, seeded: bool, debug: bool, name: str) -> bool:
+    recipe = find(name)
+    assert recipe is not None
     start = time.perf_counter()
     try:
-        facts = json.loads((ensure(RECIPES[name], parent, seeded) / "data.json").read_text())
+        facts = json.loads((ensure(recipe, parent, seeded) / "data.json").read_text())
     except Exception as error:
         print(f"{name}: FAILED: {traceback.format_exc() if debug else repr(error)[:300]}", flush=True)
         return False
@@ -82,17 +93,20 @@ def main() -> int:
     groups = {recipe.group: [n for n, r in RECIPES.items() if r.group == recipe.group] for recipe in RECIPES.values()}
     listing = "; ".join(f"{group} ({', '.join(names)})" for group, names in groups.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"Groups and cases: {listing}")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="cases or groups; the default is all")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="cases, groups, or a benchmark network as NAME:BATCH; default: all"
+    )
     parser.add_argument("--out", type=Path, default=DEFAULT_FOLDER, help="default: build/models")
     parser.add_argument("--seeded", action="store_true", help="download nothing: use seeded weights for trained ones")
-    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)) if sys.platform == "linux" else 2)
+    parser.add_argument("--jobs", type=int, default=torch.get_num_threads(), help="cores to use; default: all")
     parser.add_argument("--debug", action="store_true", help="show the whole error of a failed export")
     args = parser.parse_args()
     names = list(dict.fromkeys(name for given in args.names or groups for name in groups.get(given, [given])))
-    if unknown := [name for name in names if name not in RECIPES]:
+    if unknown := [name for name in names if find(name) is None]:
         parser.error(f"there is no case or group {', '.join(unknown)}; --help lists them")
     spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(min(args.jobs, len(names)), spawn, prepare_worker, (1,)) as pool:
+    workers = max(1, min(args.jobs, len(names)))
+    with ProcessPoolExecutor(workers, spawn, prepare_worker, (max(1, args.jobs // workers),)) as pool:
         results = list(pool.map(partial(attempt, args.out, args.seeded, args.debug), names))
     return 0 if all(results) else 1
 

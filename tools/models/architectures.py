@@ -4,7 +4,7 @@ from functools import partial
 
 import torch
 
-from .case import Exporter, Network, Recipe, Wrapper, exported
+from .case import Exporter, Network, Recipe, Tensors, Wrapper, exported, relative_l2
 from .samples import normalised, photos
 
 # Library, name, whether the image size is free, exporter.
@@ -49,30 +49,34 @@ def _create(library: str, name: str) -> torch.nn.Module:
     return module
 
 
+def _fit(norm: torch.nn.Module, inputs: Tensors) -> None:
+    variance, mean = torch.var_mean(inputs[0], (0, 2, 3))
+    norm.get_buffer("running_mean").copy_(mean)
+    # A variance that is fitted to a few images can be near zero, and would blow up rounding errors.
+    norm.get_buffer("running_var").copy_(variance + 0.2 * variance.mean())
+
+
 @torch.no_grad()
-def enliven(module: torch.nn.Module, images: torch.Tensor) -> torch.nn.Module:
+def _enliven(module: torch.nn.Module, images: torch.Tensor) -> torch.nn.Module:
     """Makes every layer matter: biases and layer scales start at zero, and unfitted batch norms let signals die."""
     for parameter in module.parameters():
         if parameter.abs().max() < 1e-4:
             parameter.normal_(std=0.1)
-    module.eval()
     norms = [layer for layer in module.modules() if isinstance(layer, torch.nn.BatchNorm2d)]
-    for norm in norms:
-        norm.momentum = 1.0
-        norm.train()
-    module(images)
-    for norm in norms:
-        # A variance that is fitted to a few images can be near zero, and would blow up rounding errors.
-        assert norm.running_var is not None
-        norm.running_var += 0.5 * norm.running_var.mean()
-    return module.eval()
+    hooks = [norm.register_forward_pre_hook(_fit) for norm in norms]
+    outputs = module.eval()(images)
+    for hook in hooks:
+        hook.remove()
+    if relative_l2(outputs[0].numpy(), outputs[1].numpy()) < 0.02:
+        raise RuntimeError("the output hardly depends on the image, so it would hide errors")
+    return module
 
 
 def _network(library: str, name: str, free: bool, _seeded: bool) -> Network:
     fitting = normalised(photos(224, 224, "chelsea.png", "astronaut.png", "rocket.jpg", "camera.png"))
     other = normalised(photos(*((160, 288) if free else (224, 224)), "rocket.jpg"))
     axes = {0: "batch", 2: "height", 3: "width"} if free else {0: "batch"}
-    return Network(enliven(_create(library, name), fitting), {"images": axes}, ["output"], [(fitting[:2],), (other,)])
+    return Network(_enliven(_create(library, name), fitting), {"images": axes}, ["output"], [(fitting[:2],), (other,)])
 
 
 RECIPES = [

@@ -22,7 +22,7 @@ def _network(name: str, batch: int, _seeded: bool) -> Network:
 
 
 def recipe(name: str, batch: int = 1) -> Recipe:
-    label = name if batch == 1 else f"{name}_batch{batch}"
+    label = name if batch == 1 else f"{name}:{batch}"
     return Recipe(label, "benchmarks", exported(partial(_network, name, batch)))
 
 

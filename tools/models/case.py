@@ -1,6 +1,6 @@
 """Writes a network, its inputs and its source framework's outputs in ONNX's test layout."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -52,7 +52,7 @@ def exported(build: Callable[[bool], Network], exporter: Exporter = "torchscript
     def write(folder: Path, seeded: bool) -> None:
         torch.manual_seed(0)
         network = build(seeded)
-        record(folder, network.module, network.data_sets)
+        record(folder, network, network.module)
         export(network, folder / "model.onnx", exporter)
 
     return write
@@ -63,6 +63,8 @@ def export(network: Network, file: Path, exporter: Exporter) -> None:
     options: dict[str, Any] = {"dynamo": False, "opset_version": 17, "dynamic_axes": network.inputs}
     if exporter == "dynamo":
         options = {"dynamo": True, "dynamic_shapes": (tuple(network.inputs.values()),), "verbose": False}
+    # The fused attention of PyTorch's own transformer layers has no ONNX form.
+    torch.backends.mha.set_fastpath_enabled(False)
     with torch.no_grad():
         torch.onnx.export(
             module,
@@ -74,8 +76,11 @@ def export(network: Network, file: Path, exporter: Exporter) -> None:
         )
 
 
-def record(folder: Path, run: Callable[..., Any], data_sets: Sequence[Tensors]) -> None:
-    for number, inputs in enumerate(data_sets):
+def record(folder: Path, network: Network, run: Callable[..., Any]) -> None:
+    """Writes the data sets with what `run` gives for them, and the first one's inputs again as `inputs.npz`."""
+    first: dict[str, Any] = dict(zip(network.inputs, network.data_sets[0], strict=True))
+    np.savez(folder / "inputs.npz", **first)
+    for number, inputs in enumerate(network.data_sets):
         with torch.no_grad():
             result = run(*inputs)
         data_set = folder / f"test_data_set_{number}"

@@ -145,7 +145,7 @@ def _minilm(quantised: bool, folder: Path, seeded: bool) -> None:
     else:
         name = "onnx/model_quantized.onnx" if quantised else "onnx/model.onnx"
         shutil.copyfile(huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", name), model)
-    record(folder, onnx_runtime(model) if quantised else network.module, network.data_sets)
+    record(folder, network, onnx_runtime(model) if quantised else network.module)
 
 
 def _both_exporters(build: Callable[[bool], Network]) -> list[Recipe]:

@@ -27,7 +27,7 @@ def shared(name: str) -> Path:
 def photos(height: int, width: int, *names: str) -> torch.Tensor:
     """A batch of RGB photographs, from 0 to 1."""
     images = [Image.open(shared(f"models/photos/{name}")).convert("RGB") for name in names]
-    pixels = np.stack([image.resize((width, height), Image.Resampling.BILINEAR) for image in images])
+    pixels = np.stack([np.asarray(image.resize((width, height), Image.Resampling.BILINEAR)) for image in images])
     return torch.from_numpy(pixels).permute(0, 3, 1, 2).contiguous() / 255
 
 

@@ -1,0 +1,173 @@
+"""Times Onward beside other engines, in turns, and prints a table. A ratio above 1 means that Onward is faster.
+
+On the CPU the peers are ONNX Runtime and, if it is installed, OpenVINO, in fp32. On a GPU the peer is PyTorch, in fp16.
+"""
+
+# Only the standard library is imported: the peak memory of a child process is never less than its parent's.
+import argparse
+import importlib.metadata
+import importlib.util
+import json
+import os
+import re
+import shlex
+import statistics
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+TOOLS = Path(__file__).resolve().parent
+Row = dict[str, str]
+
+
+@dataclass
+class Comparison:
+    onward: list[str]
+    cases: list[str]
+    folder: Path
+    rounds: int
+    seconds: float
+
+    def export(self) -> None:
+        command = [sys.executable, str(TOOLS / "export_models.py"), "--out", str(self.folder), *self.cases]
+        subprocess.run(command, check=True, stdout=sys.stderr)
+
+    def files(self, case: str) -> list[str]:
+        return [str(self.folder / case / "model.onnx"), str(self.folder / case / "inputs.npz")]
+
+    def bench(self, engine: list[str], case: str, options: list[str]) -> Any:
+        command = [*engine, "bench", *self.files(case), "--json", "--seconds", str(self.seconds), *options]
+        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+    def error(self, case: str, options: list[str]) -> float:
+        """Onward's relative L2 error against the case's expected outputs. A wrong answer is not worth timing."""
+        command = [*self.onward, "verify", "--verbose", str(self.folder / case), *options]
+        result = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True)
+        found = re.search(r"^ok .*relative L2 error (\S+)$", result.stdout, re.MULTILINE)
+        if result.returncode != 0 or found is None:
+            sys.exit(f"Onward fails on {case}:\n{result.stdout}")
+        return float(found[1])
+
+
+def seconds_and_megabytes(command: list[str]) -> tuple[float, float]:
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def timing(times: list[float], onward_times: list[float]) -> Row:
+    ratios = [time_ms / onward_ms for time_ms, onward_ms in zip(times, onward_times, strict=True)]
+    spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    return {"Median ms": f"{statistics.median(times):.3f}", "Ratio (range)": "" if times is onward_times else spread}
+
+
+def on_cpu(comparison: Comparison, threads: int) -> list[Row]:
+    comparison.export()
+    engines = {"Onward": comparison.onward}
+    for peer in filter(importlib.util.find_spec, ["onnxruntime", "openvino"]):
+        engines[f"{peer} {importlib.metadata.version(peer)}"] = [sys.executable, str(TOOLS / "peers/cpu.py"), peer]
+    options = ["--threads", str(threads)]
+    print(f"CPU, fp32, {threads} threads")
+    rows = []
+    for case in comparison.cases:
+        comparison.error(case, options)
+        times: dict[str, list[float]] = defaultdict(list)
+        launches: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        for _ in range(comparison.rounds):
+            for name, engine in engines.items():
+                launches[name].append(seconds_and_megabytes([*engine, "run", *comparison.files(case), *options]))
+                times[name].append(comparison.bench(engine, case, options)["median_ms"])
+        for name in engines:
+            seconds, megabytes = zip(*launches[name], strict=True)
+            launch = {"First result s": f"{statistics.median(seconds):.2f}", "Peak MB": f"{max(megabytes):.0f}"}
+            rows.append({"Network": case, "Engine": name} | timing(times[name], times["Onward"]) | launch)
+    return rows
+
+
+def ask(peer: "subprocess.Popen[str]", question: str = "") -> Any:
+    assert peer.stdin is not None
+    assert peer.stdout is not None
+    peer.stdin.write(question)
+    peer.stdin.flush()
+    return json.loads(peer.stdout.readline() or sys.exit(f"PyTorch has failed: {peer.args!r}"))
+
+
+def on_gpu(comparison: Comparison, limit: float) -> list[Row]:
+    options = ["--device", "cuda", "--precision", "fp16"]
+    with ExitStack() as running:
+        # PyTorch compiles every network at once, while the files are exported and Onward is checked.
+        peers = {}
+        for case in comparison.cases:
+            name, _, batch = case.partition(":")
+            command = [sys.executable, "-m", "peers.gpu", name, batch or "1"]
+            peers[case] = subprocess.Popen(command, cwd=TOOLS, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            running.enter_context(peers[case])
+            running.callback(peers[case].kill)
+        comparison.export()
+        errors = {case: comparison.error(case, [*options, "--relative-l2", str(limit)]) for case in peers}
+        ready = {case: ask(peer) for case, peer in peers.items()}
+        print(f"{ready[comparison.cases[0]]['about']}, fp16, inputs and outputs on the device")
+        rows = []
+        for case, peer in peers.items():
+            turns = [
+                (comparison.bench(comparison.onward, case, options), ask(peer, "\n")) for _ in range(comparison.rounds)
+            ]
+            own = [report["median_ms"] for report, _ in turns]
+            host = statistics.median(report["host_median_ms"] for report, _ in turns)
+            extras = {"Host to host ms": f"{host:.3f}", "Error against fp32": f"{errors[case]:.1e}"}
+            rows.append({"Network": case, "Engine": "Onward"} | timing(own, own) | extras)
+            extras = {"Error against fp32": f"{ready[case]['error']:.1e} (eager)"}
+            for way in turns[0][1]:
+                times = [ways[way] for _, ways in turns]
+                rows.append({"Network": case, "Engine": f"PyTorch {way}"} | timing(times, own) | extras)
+    return rows
+
+
+def markdown(rows: list[Row]) -> str:
+    widths = {column: max(len(row.get(column, "")) for row in [{column: column}, *rows]) for column in rows[0]}
+    lines = [{column: column for column in widths}, {column: "-" * width for column, width in widths.items()}, *rows]
+    return "\n".join(
+        "| " + " | ".join(line.get(column, "").ljust(width) for column, width in widths.items()) + " |"
+        for line in lines
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "cases",
+        nargs="*",
+        default=["resnet50", "yolov5s"],
+        metavar="NAME[:BATCH]",
+        help="benchmark networks or, on the CPU, any cases of export_models.py; default: resnet50 yolov5s",
+    )
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--threads", type=int, default=2, help="on the CPU; default: 2")
+    parser.add_argument("--onward", type=shlex.split, metavar="COMMAND", help="starts Onward; default: ./onward")
+    parser.add_argument("--models", type=Path, default=TOOLS.parent / "build/models", help="where the cases are kept")
+    parser.add_argument("--rounds", type=int, default=3, help="turns of each engine; default: 3")
+    parser.add_argument("--seconds", type=float, default=2, help="timed in each turn; default: 2")
+    parser.add_argument("--fp16-limit", type=float, default=0.5, help="the largest error that is still timed")
+    args = parser.parse_args()
+    if args.rounds < 1:
+        parser.error("expected at least one round")
+    cases = list(dict.fromkeys(case.removesuffix(":1") for case in args.cases))
+    onward = args.onward or [str(TOOLS.parent / "onward")]
+    comparison = Comparison(onward, cases, args.models, args.rounds, args.seconds)
+    try:
+        rows = on_cpu(comparison, args.threads) if args.device == "cpu" else on_gpu(comparison, args.fp16_limit)
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"this failed: {shlex.join(error.cmd)}")
+    print(f"\n{markdown(rows)}")
+
+
+if __name__ == "__main__":
+    main()
