@@ -57,9 +57,11 @@ public final class Randoms {
                 unit(floats(chances.element()), seed, index, chances.shape()).lt(chances.at(index)).to(Scalar.of(type)));
     }
 
-    /** Which elements survive when each is dropped by some chance. */
-    public static Val survivors(GraphBuilder g, List<Dim> shape, Expr chance, long seed) {
-        return g.map(BOOL, shape, index -> unit(F32, seed, index, shape).ge(chance.to(F32)));
+    /** Zeroes each element by some chance and scales up the others. Also yields which were kept. */
+    public static List<Val> dropout(GraphBuilder g, Val x, Expr chance, long seed) {
+        Val kept = g.map(BOOL, x.shape(), index -> unit(F32, seed, index, x.shape()).ge(chance.to(F32)));
+        Expr share = chance.to(x.scalar()).neg().add(1);
+        return List.of(g.map(x.element(), x.shape(), index -> kept.at(index).select(x.at(index).div(share), share.constant(0))), kept);
     }
 
     /** Draws classes [batch, samples] from logits [batch, classes]. */

@@ -52,7 +52,7 @@ final class TrainingOperators {
     }
 
     /** A node without a seed takes one from its description, so that it differs from the others. */
-    static long seed(NodeContext n) {
+    private static long seed(NodeContext n) {
         return n.has("seed") ? Float.floatToIntBits(n.real("seed")) : n.g().origin().hashCode();
     }
 

@@ -109,7 +109,7 @@ final class TreeOperators {
         Val scores;
         if (labels.count() == 2 && ensemble.votes.stream().map(Trees.Vote::target).distinct().count() == 1) {
             List<Trees.Vote> votes = ensemble.votes.stream().map(vote -> new Trees.Vote(vote.leaf(), 0, vote.weight())).toList();
-            boolean chance = transform != Tables.Transform.LOGISTIC && votes.stream().allMatch(vote -> vote.weight() >= 0);
+            boolean chance = (transform == Tables.Transform.NONE || transform == Tables.Transform.PROBIT) && votes.stream().allMatch(vote -> vote.weight() >= 0);
             scores = Scores.ofBothClasses(g, score(n, new Ensemble(ensemble.trees, votes), 1, Trees.Aggregate.SUM), chance ? 1 : 0);
         } else {
             scores = score(n, ensemble, labels.count(), Trees.Aggregate.SUM);

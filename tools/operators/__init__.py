@@ -1,0 +1,1 @@
+"""One-node models, grouped by the kind of operator."""
