@@ -1,5 +1,6 @@
 package dev.onward.ops;
 
+import dev.onward.ir.Atom;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
@@ -19,10 +20,21 @@ public final class Broadcast {
             Dim x = back > a.size() ? Dim.ONE : a.get(a.size() - back);
             Dim y = back > b.size() ? Dim.ONE : b.get(b.size() - back);
             compatible = compatible.and(x.eq(y).or(x.eq(Dim.ONE)).or(y.eq(Dim.ONE)));
-            result.add(x.broadcast(y));
+            result.add(isCapped(y, x) ? x : isCapped(x, y) ? y : x.broadcast(y));
         }
         g.check(compatible, "expected shapes that broadcast, but found %s and %s", a, b);
         return result;
+    }
+
+    /**
+     * Whether a size is another one capped at 2 or more, as a table of positions is when cut to a sequence's length.
+     * One is then 1 only if both are, so they broadcast only by being equal.
+     */
+    private static boolean isCapped(Dim size, Dim other) {
+        return size.asAtom() instanceof Atom.Binary(Atom.Kind kind, Dim cap, Dim capped)
+                && kind == Atom.Kind.MIN
+                && cap.range().min() >= 2
+                && capped.equals(other);
     }
 
     /** Requires that {@code x} broadcasts to exactly {@code shape}. */
@@ -39,7 +51,7 @@ public final class Broadcast {
         List<Dim> own = new ArrayList<>();
         for (int axis = shape.size() - x.rank(); axis < shape.size(); axis++) {
             Dim size = x.dim(own.size());
-            boolean whole = size.equals(shape.get(axis)) || size.eq(Dim.ONE).isFalse();
+            boolean whole = size.equals(shape.get(axis)) || isCapped(size, shape.get(axis)) || size.eq(Dim.ONE).isFalse();
             own.add(
                     whole
                             ? index.get(axis)

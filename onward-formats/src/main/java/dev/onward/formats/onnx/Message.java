@@ -23,6 +23,9 @@ final class Message {
     /** Messages nest at most this deep, as in protobuf's own parsers. That is 32 levels of subgraphs. */
     private static final int DEEPEST = 100;
 
+    /** A tag and the number or length after it. */
+    private static final int LONGEST_HEADER = 20;
+
     /** A number, or with {@code bytes} a string, a message or packed numbers. */
     private record Field(long bits, @Nullable MemorySegment bytes) {}
 
@@ -47,9 +50,9 @@ final class Message {
         }
     }
 
-    /** Returns the field's length. Each field has a stream of its own, since one stream ends at 2 GB. */
+    /** Returns the field's length. Only its header is streamed, since a stream copies its bytes and ends at 2 GB. */
     private long readField(MemorySegment rest) throws IOException {
-        CodedInputStream in = stream(rest);
+        CodedInputStream in = stream(rest.asSlice(0, Math.min(rest.byteSize(), LONGEST_HEADER)));
         int tag = in.readTag();
         long bits = switch (WireFormat.getTagWireType(tag)) {
             case WireFormat.WIRETYPE_VARINT, WireFormat.WIRETYPE_LENGTH_DELIMITED -> in.readRawVarint64();
@@ -73,8 +76,14 @@ final class Message {
     }
 
     private static CodedInputStream stream(MemorySegment bytes) {
-        return CodedInputStream.newInstance(
-                bytes.asSlice(0, Math.min(bytes.byteSize(), Sizes.LIMIT)).asByteBuffer());
+        return CodedInputStream.newInstance(copy(bytes));
+    }
+
+    private static byte[] copy(MemorySegment bytes) {
+        if (bytes.byteSize() > Sizes.LIMIT) {
+            throw damaged("text or integers of less than 2 GB", bytes.byteSize() + " bytes");
+        }
+        return bytes.toArray(ValueLayout.JAVA_BYTE);
     }
 
     private static OnwardException damaged(String expected, String found) {
@@ -116,14 +125,7 @@ final class Message {
     }
 
     List<String> strings(int number) {
-        List<String> result = new ArrayList<>();
-        for (MemorySegment bytes : byteStrings(number)) {
-            if (bytes.byteSize() > Sizes.LIMIT) {
-                throw damaged("a string", bytes.byteSize() + " bytes");
-            }
-            result.add(new String(bytes.toArray(ValueLayout.JAVA_BYTE), StandardCharsets.UTF_8));
-        }
-        return result;
+        return byteStrings(number).stream().map(bytes -> new String(copy(bytes), StandardCharsets.UTF_8)).toList();
     }
 
     String string(int number) {
