@@ -86,6 +86,20 @@ public record Fold(
         return results;
     }
 
+    /** One serial loop that does the work of several over the same axes. Its accumulators are theirs, in order. */
+    public static Fold jam(List<Fold> folds) {
+        List<Symbol> accumulators = new ArrayList<>();
+        List<Expr> initial = new ArrayList<>();
+        List<Expr> next = new ArrayList<>();
+        for (Fold fold : folds) {
+            List<Symbol> own = symbols(fold.initial);
+            accumulators.addAll(own);
+            initial.addAll(fold.initial);
+            next.addAll(new Rewriter().bindVariables(fold.accumulators, variables(own, fold.initial)).applyAll(fold.next));
+        }
+        return new Fold(folds.getFirst().axes, accumulators, initial, next, List.of(), List.of());
+    }
+
     public boolean isParallel() {
         return !merged.isEmpty();
     }

@@ -120,6 +120,12 @@ final class Code {
         throw new IllegalStateException(symbol + " is used outside the block that defines it");
     }
 
+    void remember(List<?> keys, List<List<Operand>> values) {
+        for (int i = 0; i < keys.size(); i++) {
+            current.known.put(keys.get(i), values.get(i));
+        }
+    }
+
     /** Reuses what is known under {@code key}, or writes it outside every loop in which {@code symbols} are fixed. */
     List<Operand> once(Object key, Set<Symbol> symbols, Supplier<List<Operand>> write) {
         for (Block block = current; block != null; block = block.parent) {

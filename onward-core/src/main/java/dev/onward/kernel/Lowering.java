@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Turns expressions into the statements of one kernel, computing each once and as far out as is safe. */
@@ -88,17 +89,7 @@ final class Lowering {
             case Term.Apply(Prim prim, List<Expr> operands) ->
                 code.compute(prim, expr.type(), values(operands).toArray(Operand[]::new));
             case Term.Load(Val tensor, List<Dim> index) -> load(storage.apply(tensor), index, true);
-            case Term.Branch(Expr condition, Expr then, Expr otherwise) -> {
-                Operand test = value(condition);
-                Local result =
-                        code.declare(otherwise.isLiteral() ? value(otherwise) : new Operand.Literal(expr.type(), 0));
-                List<Stmt> first = branch(() -> code.add(new Stmt.Assign(result, value(then))));
-                List<Stmt> second = otherwise.isLiteral()
-                        ? List.of()
-                        : branch(() -> code.add(new Stmt.Assign(result, value(otherwise))));
-                code.add(new Stmt.If(test, first, second));
-                yield result;
-            }
+            case Term.Branch _ -> branches(List.of(expr)).getFirst();
             case Term.Checked(Expr condition, Expr checked, String message) -> {
                 if (!faults.contains(message)) {
                     faults.add(message);
@@ -110,6 +101,42 @@ final class Lowering {
             case Term.Result(Fold fold, int position) ->
                 code.once(fold, expr.symbols(), () -> fold(fold)).get(position);
         };
+    }
+
+    /** Writes one test for branches that share their condition. */
+    private List<Operand> branches(List<Expr> group) {
+        List<Term.Branch> terms = group.stream().map(expr -> (Term.Branch) expr.term()).toList();
+        Operand test = value(terms.getFirst().condition());
+        List<Expr> otherwise = terms.stream().map(Term.Branch::otherwise).toList();
+        List<Local> results = otherwise.stream()
+                .map(value -> code.declare(value.isLiteral() ? value(value) : new Operand.Literal(value.type(), 0)))
+                .toList();
+        List<Stmt> first = branch(() -> assign(results, terms.stream().map(Term.Branch::then).toList()));
+        List<Stmt> second = otherwise.stream().allMatch(Expr::isLiteral) ? List.of() : branch(() -> assign(results, otherwise));
+        code.add(new Stmt.If(test, first, second));
+        return List.copyOf(results);
+    }
+
+    private void assign(List<Local> targets, List<Expr> exprs) {
+        List<Operand> values = siblings(exprs);
+        for (int i = 0; i < targets.size(); i++) {
+            code.add(new Stmt.Assign(targets.get(i), values.get(i)));
+        }
+    }
+
+    /** Evaluates the elements of a run in step, through shared loops and branches, so that they can share loads. */
+    private List<Operand> siblings(List<Expr> exprs) {
+        for (List<Expr> group : run > 1 ? Siblings.of(exprs) : List.<List<Expr>>of()) {
+            if (group.getFirst().term() instanceof Term.Branch) {
+                code.remember(group, branches(group).stream().map(List::of).toList());
+            } else {
+                List<Fold> folds = group.stream().map(result -> ((Term.Result) result.term()).fold()).distinct().toList();
+                List<Operand> totals = fold(Fold.jam(folds));
+                int each = totals.size() / folds.size();
+                code.remember(folds, IntStream.range(0, folds.size()).mapToObj(i -> totals.subList(i * each, (i + 1) * each)).toList());
+            }
+        }
+        return values(exprs);
     }
 
     private List<Operand> values(List<Expr> exprs) {
@@ -174,8 +201,7 @@ final class Lowering {
 
     /** Stores values at consecutive positions from an index. */
     void store(View view, List<Dim> index, List<Expr> values) {
-        List<Operand> cells =
-                values(values.stream().map(v -> Codecs.encode(view.type(), v)).toList());
+        List<Operand> cells = siblings(values.stream().map(v -> Codecs.encode(view.type(), v)).toList());
         Dim position = view.position(index);
         int length = runLength(view, position, cells.size());
         length = position.isMultipleOf(length) ? length : 1;
@@ -294,9 +320,6 @@ final class Lowering {
             // With several accumulators one may be assigned from another, so each is read before any is written.
             code.bind(fold.accumulators().get(i), totals.size() == 1 ? totals.get(i) : code.declare(totals.get(i)));
         }
-        List<Operand> values = values(next);
-        for (int i = 0; i < totals.size(); i++) {
-            code.add(new Stmt.Assign(totals.get(i), values.get(i)));
-        }
+        assign(totals, next);
     }
 }

@@ -33,6 +33,9 @@ public final class MapLowering {
     /** With this many outputs a GPU is busy at one thread for each. */
     private static final int MANY = 1 << 14;
 
+    /** Beyond this a thread has enough to do with one element. */
+    private static final int LARGEST_COST_IN_A_RUN = 1024;
+
     private final Map<Val, View> flatViews = new HashMap<>();
     private final List<Dim> shape;
     private final View output;
@@ -221,7 +224,7 @@ public final class MapLowering {
 
     /** How many adjacent elements each thread writes, so that its accesses are wide. */
     private int runLength() {
-        if (axes.rank() == 0 || !folds.isEmpty() || cost > 256) {
+        if (axes.rank() == 0 || cost > LARGEST_COST_IN_A_RUN || Walker.parts(body).size() > 100) {
             return 1;
         }
         int run = Math.min(8, 16 / output.type().bytes());
@@ -230,7 +233,10 @@ public final class MapLowering {
         while (run > 1 && !(adjacent && axes.extents().getLast().isMultipleOf(run))) {
             run /= 2;
         }
-        return axes.count().isAtMost(Dim.of(MANY)) ? 1 : run;
+        while (run > 1 && axes.count().isAtMost(Dim.of((long) run * MANY / 2))) {
+            run /= 2;
+        }
+        return run;
     }
 
     /** How many threads share each row's folds. */
