@@ -53,6 +53,9 @@ public final class Elements {
     public static MemorySegment convert(ElementType from, MemorySegment source, ElementType to) {
         long count = source.byteSize() / from.bytes();
         MemorySegment target = allocate(to, count);
+        if (HalfFloats.convert(from, source, to, target)) {
+            return target;
+        }
         Scalar before = Scalar.of(from);
         Scalar after = Scalar.of(to);
         for (long i = 0; i < count; i++) {

@@ -203,6 +203,14 @@ public final class MapLowering {
             return finish(lowering, task, rowAxes(true));
         }
         int run = runLength();
+        if (run == 1 && folds.isEmpty() && axes.rank() > 1 && index.getFirst().equals(Axes.flatten(axes.index(), axes.extents()))) {
+            // Rows of odd length can still be written in aligned runs that go on from one row into the next.
+            Axes flat = Axes.over(List.of(axes.count()));
+            body = new Rewriter().bind(axes, Axes.unflatten(flat.index().getFirst(), axes.extents())).apply(body);
+            axes = flat;
+            index = flat.index();
+            run = runLength();
+        }
         List<Expr> values = List.of(body);
         if (run > 1) {
             int last = axes.rank() - 1;

@@ -46,7 +46,7 @@ final class Expressions {
             case SUB -> wrapping(to, x.get(0), "-", x.get(1));
             case MUL -> wrapping(to, x.get(0), "*", x.get(1));
             case NEG -> to.isFloat() ? "-" + x.get(0) : wrapping(to, "0", "-", x.get(0));
-            case DIV -> fast ? call("__fdividef", x) : to.isFloat() ? infix(x, "/") : call("quotient", x);
+            case DIV -> fast ? call("approximate_quotient", x) : to.isFloat() ? infix(x, "/") : call("quotient", x);
             case REM -> to.isFloat() ? maths("fmod", to, x) : call("rest", x);
             case INDEX_DIV -> wrapping(to, x.get(0), "/", x.get(1));
             case INDEX_REM -> wrapping(to, x.get(0), "%", x.get(1));
@@ -67,7 +67,7 @@ final class Expressions {
             case HALF_TO_FLOAT -> call("from_half", x);
             case FLOAT_TO_HALF -> call("to_half", x);
             case ROUND -> maths("rint", to, x);
-            case EXP -> fast ? call("__expf", x) : maths("exp", to, x);
+            case EXP -> fast ? call("approximate_exp", x) : maths("exp", to, x);
             case FMA, FLOOR, CEIL, TRUNC, SQRT, EXPM1, LOG, LOG1P, POW, SIN, COS, TAN, ATAN2, TANH, ERF ->
                 maths(prim.name().toLowerCase(Locale.ROOT), to, x);
         };

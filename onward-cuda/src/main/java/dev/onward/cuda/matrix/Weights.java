@@ -1,8 +1,9 @@
 package dev.onward.cuda.matrix;
 
+import dev.onward.ElementType;
+import dev.onward.Tensor;
 import dev.onward.backend.Claim;
-import dev.onward.ir.Cell;
-import dev.onward.ir.Elements;
+import dev.onward.ir.Sizes;
 import dev.onward.ir.Val;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -10,31 +11,31 @@ import java.util.List;
 
 /** The constant operands of a product, rounded to its format and rearranged for a template. */
 final class Weights {
-    private final MemorySegment source;
-    private final MemorySegment packed;
-    private final Cell cell;
-    private final long columnStride;
-    private final long channelStride;
+    private final Format format;
+    private final float[] source;
+    private final float[] packed;
+    private final int columnStride;
+    private final int channelStride;
 
     /** Starts a packed copy of {@code count} zeros. */
     Weights(Product product, Format format, long count) {
-        source = product.right().tensor().convert(format.storage()).data();
-        packed = Elements.allocate(format.storage(), count);
-        cell = Cell.of(format.storage());
-        columnStride = product.isConvolution() ? (long) product.channels() * product.taps() : 1;
+        this.format = format;
+        source = product.right().tensor().toFloatArray();
+        packed = new float[Sizes.count(new long[] {count})];
+        columnStride = product.isConvolution() ? product.channels() * product.taps() : 1;
         channelStride = product.isConvolution() ? product.taps() : product.columns();
     }
 
     /** Copies the weights of adjacent channels to adjacent places. */
     void copy(int column, int firstChannel, int channels, int tap, long to) {
-        long from = column * columnStride + firstChannel * channelStride + tap;
+        int from = column * columnStride + firstChannel * channelStride + tap;
         for (int i = 0; i < channels; i++) {
-            cell.write(packed, to + i, cell.read(source, from + i * channelStride));
+            packed[(int) to + i] = source[from + i * channelStride];
         }
     }
 
     MemorySegment packed() {
-        return packed;
+        return Tensor.wrap(ElementType.FLOAT32, MemorySegment.ofArray(packed), packed.length).convert(format.storage()).data();
     }
 
     /** The bias, zero if there is none, and then each of the epilogue's vectors, {@code stride} floats apart. */

@@ -65,6 +65,10 @@ SATURATING(u64, ull)
 DEVICE f32 from_half(u32 bits) { f32 value; asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"((u16)bits)); return value; }
 DEVICE u32 to_half(f32 value) { u16 bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value)); return bits; }
 
+// For results that are rounded to 16 bits anyway.
+DEVICE f32 approximate_exp(f32 a) { a *= 1.442695041f; asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a)); return a; }
+DEVICE f32 approximate_quotient(f32 a, f32 b) { asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(b)); return a * b; }
+
 template <int N, class T> struct alignas(N * sizeof(T)) Run { T cells[N]; };
 template <int BYTES> struct Word;
 template <> struct Word<1> { typedef u8 Type; };
