@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -124,6 +125,16 @@ public final class GraphBuilder {
             return tensorOf(type, shape, contents);
         }
         return addOrDefer(node, List.of(body)).getFirst();
+    }
+
+    /** Builds products of whole numbers, and marks each as {@link Pattern#exact}. */
+    public Val exactly(Supplier<Val> products) {
+        int first = nodes.size();
+        Val result = products.get();
+        nodes.subList(first, nodes.size()).replaceAll(node -> node.op() instanceof Op.Map(var axes, var body, Pattern pattern) && pattern != null
+                ? Node.of(new Op.Map(axes, body, pattern.exactly()), node.output(), node.origin())
+                : node);
+        return result;
     }
 
     /** Runs a program for each index of {@code tasks}, and returns its outputs in the order it declared them. */

@@ -10,11 +10,37 @@ public sealed interface Pattern {
         return this instanceof MatMul ? rank - 1 : 1;
     }
 
+    /**
+     * Whether the operands are whole numbers whose sums have to be exact, as they are in float32 in any order. That
+     * rules out a reduced precision, and any transform that rounds.
+     */
+    default boolean exact() {
+        return false;
+    }
+
+    /** This pattern, as one that is {@link #exact}. */
+    default Pattern exactly() {
+        return switch (this) {
+            case Conv conv -> new Conv(conv.input, conv.weights, conv.bias, conv.window, conv.groups, true);
+            case MatMul product -> new MatMul(product.left, product.right, product.bias, true);
+            default -> this;
+        };
+    }
+
     /** Input [N, C, spatial...], weights [O, C / groups, window...], bias [O]. */
-    record Conv(Val input, Val weights, @Nullable Val bias, Window window, int groups) implements Pattern {}
+    record Conv(Val input, Val weights, @Nullable Val bias, Window window, int groups, boolean exact)
+            implements Pattern {
+        public Conv(Val input, Val weights, @Nullable Val bias, Window window, int groups) {
+            this(input, weights, bias, window, groups, false);
+        }
+    }
 
     /** Left [batch..., M, K] times right, which is [K, N] or [batch..., K, N] with the same batch; bias [N]. */
-    record MatMul(Val left, Val right, @Nullable Val bias) implements Pattern {}
+    record MatMul(Val left, Val right, @Nullable Val bias, boolean exact) implements Pattern {
+        public MatMul(Val left, Val right, @Nullable Val bias) {
+            this(left, right, bias, false);
+        }
+    }
 
     /** Input [N, C, spatial...]. NaN wins, and a window wholly outside the input gives minus infinity. */
     record MaxPool(Val input, Window window) implements Pattern {}

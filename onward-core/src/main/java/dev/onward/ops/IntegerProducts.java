@@ -100,7 +100,7 @@ public final class IntegerProducts {
         }
         long step = depth.value() <= longest || longest < ALIGNMENT ? longest : longest / ALIGNMENT * ALIGNMENT;
         return LongStream.iterate(0, start -> start < depth.value(), start -> start + step)
-                .mapToObj(start -> Elementwise.cast(g, stretch.product(F32, Dim.of(start), depth.minus(start).min(step)), INT32))
+                .mapToObj(start -> Elementwise.cast(g, g.exactly(() -> stretch.product(F32, Dim.of(start), depth.minus(start).min(step))), INT32))
                 .reduce((a, b) -> Elementwise.binary(g, a, b, Expr::add))
                 .orElseThrow();
     }

@@ -43,7 +43,8 @@ public record SpaceToDepthStem(Predicate<ElementType> applies) implements Pass {
     }
 
     private boolean suits(Pattern.Conv conv) {
-        return conv.input().element().isFloat()
+        return !conv.exact()
+                && conv.input().element().isFloat()
                 && applies.test(conv.input().element())
                 && conv.groups() == 1
                 && conv.weights().isConstant()

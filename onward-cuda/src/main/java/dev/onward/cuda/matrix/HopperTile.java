@@ -7,8 +7,7 @@ record HopperTile(
         int weightStages,
         boolean resident,
         int clusters,
-        int sharedBytes,
-        double cycles) {
+        int sharedBytes) {
 
     /** The free choices, from which the rest follows. */
     record Shape(int warpgroups, int blocksPerGroup, int columns, boolean halo, int split, int occupancy) {

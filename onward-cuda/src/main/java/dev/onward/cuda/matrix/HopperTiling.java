@@ -7,11 +7,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the tiles that fit a layer, and ranks them by a rough count of cycles.
+ * Finds the tiles that fit a layer, and ranks them by an estimate of their time.
  *
  * @param others how many tensors the epilogue reads
+ * @param operations how many it applies to each element
  */
-record HopperTiling(HopperLayer layer, int others, int multiprocessors) {
+record HopperTiling(HopperLayer layer, int others, int operations, int multiprocessors) {
     private static final int SHARED_BYTES_PER_MULTIPROCESSOR = 228 * 1024;
     /** What the driver keeps of that for each block, and what the barriers take. */
     private static final int RESERVED_BYTES = 1024;
@@ -35,7 +36,7 @@ record HopperTiling(HopperLayer layer, int others, int multiprocessors) {
                 }
             }
         }
-        tiles.sort(Comparator.comparingDouble(HopperTile::cycles));
+        tiles.sort(Comparator.comparingDouble(this::cycles));
         return tiles;
     }
 
@@ -45,7 +46,7 @@ record HopperTiling(HopperLayer layer, int others, int multiprocessors) {
         int taps = shape.halo() ? layer.taps() : 1;
         int allSteps = layer.channelBlocks() * layer.taps() / taps;
         int columnTiles = Math.ceilDiv(layer.columns(), columns);
-        long tiles = Math.ceilDiv(layer.rows(shape.halo()), rows) * columnTiles;
+        long tiles = tiles(shape);
         long inputRows = layer.inputRows(rows, shape.halo());
         int registers = 512 / Math.ceilDiv(shape.threads() / 32 * shape.occupancy(), 4) / 8 * 8;
         int accumulators = shape.blocksPerGroup() * columns / 2;
@@ -82,17 +83,37 @@ record HopperTiling(HopperLayer layer, int others, int multiprocessors) {
                 return null;
             }
         }
-        double math =
-                (double) steps * taps * layer.blockDepth() / 16 * rows / 64 * Math.max(columns / 2, 16 + columns / 4);
-        double loads = steps * (inputBytes + (resident ? 0 : (double) taps * weightBytes)) / 40;
-        double stores = rows * columns * (1.0 + others) / 16 / shape.split();
-        int crowd = Math.ceilDiv(clusters * shape.split(), multiprocessors);
-        double work = crowd == 1 ? Math.max(math, loads) + stores : Math.max(math, loads + stores);
-        double cycles = Math.ceilDiv(tiles * shape.split(), multiprocessors) * work
-                + 300.0 * rounds
-                + (shape.split() > 1 ? 500 : 0)
-                + (resident ? (double) crowd * weightStages * weightBytes / 120 : 0);
         int sharedBytes = inputStages * inputBytes + weightStages * weightBytes + fixedBytes;
-        return new HopperTile(shape, inputStages, weightStages, resident, clusters, sharedBytes, cycles);
+        return new HopperTile(shape, inputStages, weightStages, resident, clusters, sharedBytes);
+    }
+
+    /**
+     * The weights are a least-squares fit to some 2,000 tiles, each timed on an H100 inside a whole convolutional
+     * network at batches of 1 to 16. What all tiles of a layer share is left out.
+     */
+    private double cycles(HopperTile tile) {
+        Shape shape = tile.shape();
+        int taps = shape.halo() ? layer.taps() : 1;
+        double steps = (double) layer.channelBlocks() * layer.taps() / taps / shape.split();
+        double tiles = (double) tiles(shape);
+        double tilesInTurn = Math.ceil(tiles * shape.split() / multiprocessors);
+        double rounds = Math.ceil(tiles / tile.clusters());
+        double instructions = steps * taps * layer.blockDepth() / 16 * shape.blocksPerGroup();
+        double math = instructions * shape.warpgroups() * Math.max(shape.columns() / 2, 16 + shape.columns() / 4);
+        double inputBytes = steps * (double) layer.inputRows(shape.rows(), shape.halo()) * layer.blockDepth() * 2;
+        double weightBytes = tile.resident() ? 0 : steps * taps * shape.columns() * layer.blockDepth() * 2;
+        double elements = (double) shape.rows() * shape.columns() / shape.split();
+
+        double throughput = 0.25 * tilesInTurn * (math + Math.max(math, (inputBytes + weightBytes) / 40));
+        double traffic = tiles * shape.split() * inputBytes / 17_000;
+        double latency = rounds * (8.6 * instructions + 0.014 * elements / shape.warpgroups() * (4 + operations + 2 * others));
+        double splitting = shape.split() == 1 ? 0 : 500 + (shape.split() - 1) * (220 + 0.19 * elements);
+        double start = 160.0 * shape.warpgroups() * Math.ceilDiv(tile.clusters() * shape.split(), multiprocessors);
+        // Resident weights load while the kernel before this one is still running.
+        return throughput + traffic + latency + splitting + start + (tile.resident() ? 0 : 720);
+    }
+
+    private long tiles(Shape shape) {
+        return Math.ceilDiv(layer.rows(shape.halo()), shape.rows()) * Math.ceilDiv(layer.columns(), shape.columns());
     }
 }

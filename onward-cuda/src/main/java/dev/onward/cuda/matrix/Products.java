@@ -28,7 +28,7 @@ public record Products(
 
     public @Nullable Claim claim(Pattern pattern, Val output) {
         Product product = Product.of(pattern, output);
-        Format format = Format.of(output.element(), precision, chip);
+        Format format = Format.of(output.element(), pattern.exact() ? Precision.MODEL : precision, chip);
         if (product == null || format == null) {
             return null;
         }
