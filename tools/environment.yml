@@ -10,4 +10,4 @@ dependencies:
   - onnxruntime=1.26.0
   - numpy=2.4.6
   - pillow=12.3.0
-  - shellcheck
+  - shellcheck=0.11.0

@@ -5,7 +5,6 @@ import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.Tensor;
 import dev.onward.Value;
-import dev.onward.ir.Sizes;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -82,7 +81,11 @@ final class RandomInputs {
             throw new OnwardException("cannot make up the input " + port + "; give a file for it");
         }
         long[] shape = sizes.stream().mapToLong(Long::longValue).toArray();
-        float[] values = new float[Sizes.count(shape)];
+        double count = Arrays.stream(shape).asDoubleStream().reduce(1, (a, b) -> a * b);
+        if (count >= Integer.MAX_VALUE) {
+            throw new OnwardException("expected fewer than 2^31 elements in '" + port.name() + "', but found " + sizes);
+        }
+        float[] values = new float[(int) count];
         for (int i = 0; i < values.length; i++) {
             values[i] = type.isFloat() ? random.nextFloat() : random.nextInt(type == ElementType.UINT8 ? 256 : 2);
         }
