@@ -51,26 +51,44 @@ public final class MapFusion implements Pass {
 
     @Override
     public Stretch apply(Stretch stretch) {
+        Set<Val> statistics = statistics(stretch);
         Map<Val, Map<Site, Double>> reads = new HashMap<>();
         Set<Val> stored = new HashSet<>();
         List<Root> roots = new ArrayList<>();
         for (Node node : stretch.nodes().reversed()) {
             Map<Site, Double> sites = reads.getOrDefault(node.output(), Map.of());
             boolean needed = stretch.isExported(node.output()) || stored.contains(node.output());
-            if (node.op() instanceof Op.Map map && (needed ? isView(map) : paysToInline(map, sites))) {
-                sites.forEach((site, evaluations) -> {
-                    Expr value = Codecs.unstored(node.output().element(), map.at(site.load.index()));
-                    site.root.inlined.put(site.load, value);
-                    double elements = map.axes().typicalCount();
-                    note(reads, site.root, value, map.body().hasFold() ? Math.min(evaluations, elements) : evaluations);
-                });
-                if (!needed) {
-                    continue;
+            if (node.op() instanceof Op.Map map) {
+                boolean fits = !needed && hasRoom(map, sites);
+                boolean inRow = fits && statistics.contains(node.output()) && fitsInRow(map, sites.keySet());
+                if (isView(map) || inRow || (fits && isCheapToRepeat(map, sites))) {
+                    sites.forEach((site, count) -> {
+                        Expr value = Codecs.unstored(node.output().element(), map.at(site.load.index()));
+                        site.root.inlined.put(site.load, value);
+                        note(reads, site.root, value, inRow ? Math.min(count, map.axes().typicalCount()) : count);
+                    });
+                    if (!needed) {
+                        continue;
+                    }
                 }
             }
             roots.add(root(node, reads, stored));
         }
         return stretch.with(roots.reversed().stream().map(MapFusion::expand).toList());
+    }
+
+    /** The results of folds, and what is computed from them at the same size, such as the root of a variance. */
+    private static Set<Val> statistics(Stretch stretch) {
+        Set<Val> found = new HashSet<>();
+        for (Node node : stretch.nodes()) {
+            if (node.op() instanceof Op.Map map
+                    && (map.body().hasFold()
+                            || node.inputs().stream()
+                                    .anyMatch(input -> found.contains(input) && input.count().equals(map.axes().count())))) {
+                found.add(node.output());
+            }
+        }
+        return found;
     }
 
     private static Root root(Node node, Map<Val, Map<Site, Double>> reads, Set<Val> stored) {
@@ -111,29 +129,24 @@ public final class MapFusion implements Pass {
                         && Walker.loads(map.body()).size() == 1);
     }
 
-    private static boolean paysToInline(Op.Map map, Map<Site, Double> sites) {
-        if (isView(map)) {
-            return true;
-        }
+    private static boolean hasRoom(Op.Map map, Map<Site, Double> sites) {
         int parts = Walker.parts(map.body()).size();
-        if (sites.keySet().stream().anyMatch(site -> site.root.parts + parts * sites.size() > MOST_PARTS)) {
-            return false;
-        }
-        double evaluations =
-                sites.values().stream().mapToDouble(Double::doubleValue).sum();
+        return sites.keySet().stream().allMatch(site -> site.root.parts + parts * sites.size() <= MOST_PARTS);
+    }
+
+    private static boolean isCheapToRepeat(Op.Map map, Map<Site, Double> sites) {
+        double evaluations = sites.values().stream().mapToDouble(Double::doubleValue).sum();
         double repeated = evaluations / Math.max(1, map.axes().typicalCount()) - 1;
-        if (!map.body().hasFold()) {
-            return repeated * (Cost.of(map.body()) - 1) <= SPARE_COST;
-        }
-        return sites.size() == 1 && fitsInRow(map, sites.keySet().iterator().next());
+        return !map.body().hasFold() && repeated * (Cost.of(map.body()) - 1) <= SPARE_COST;
     }
 
     /**
      * A fold may go where it runs once for each element. That includes a kernel that reads it all along a row, as a
      * softmax reads its sum, since lowering moves the fold ahead of the row.
      */
-    private static boolean fitsInRow(Op.Map map, Site site) {
-        if (!(site.root.node.op() instanceof Op.Map consumer)) {
+    private static boolean fitsInRow(Op.Map map, Set<Site> sites) {
+        Site site = sites.size() == 1 ? sites.iterator().next() : null;
+        if (site == null || !(site.root.node.op() instanceof Op.Map consumer)) {
             return false;
         }
         Set<Symbol> used = site.load.index().stream()
