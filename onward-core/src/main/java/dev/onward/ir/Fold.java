@@ -95,7 +95,9 @@ public record Fold(
             List<Symbol> own = symbols(fold.initial);
             accumulators.addAll(own);
             initial.addAll(fold.initial);
-            next.addAll(new Rewriter().bindVariables(fold.accumulators, variables(own, fold.initial)).applyAll(fold.next));
+            next.addAll(new Rewriter()
+                    .bindVariables(fold.accumulators, variables(own, fold.initial))
+                    .applyAll(fold.next));
         }
         return new Fold(folds.getFirst().axes, accumulators, initial, next, List.of(), List.of());
     }

@@ -131,9 +131,10 @@ public final class GraphBuilder {
     public Val exactly(Supplier<Val> products) {
         int first = nodes.size();
         Val result = products.get();
-        nodes.subList(first, nodes.size()).replaceAll(node -> node.op() instanceof Op.Map(var axes, var body, Pattern pattern) && pattern != null
-                ? Node.of(new Op.Map(axes, body, pattern.exactly()), node.output(), node.origin())
-                : node);
+        nodes.subList(first, nodes.size())
+                .replaceAll(node -> node.op() instanceof Op.Map(var axes, var body, Pattern pattern) && pattern != null
+                        ? Node.of(new Op.Map(axes, body, pattern.exactly()), node.output(), node.origin())
+                        : node);
         return result;
     }
 

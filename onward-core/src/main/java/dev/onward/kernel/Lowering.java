@@ -105,14 +105,17 @@ final class Lowering {
 
     /** Writes one test for branches that share their condition. */
     private List<Operand> branches(List<Expr> group) {
-        List<Term.Branch> terms = group.stream().map(expr -> (Term.Branch) expr.term()).toList();
+        List<Term.Branch> terms =
+                group.stream().map(expr -> (Term.Branch) expr.term()).toList();
         Operand test = value(terms.getFirst().condition());
         List<Expr> otherwise = terms.stream().map(Term.Branch::otherwise).toList();
         List<Local> results = otherwise.stream()
                 .map(value -> code.declare(value.isLiteral() ? value(value) : new Operand.Literal(value.type(), 0)))
                 .toList();
-        List<Stmt> first = branch(() -> assign(results, terms.stream().map(Term.Branch::then).toList()));
-        List<Stmt> second = otherwise.stream().allMatch(Expr::isLiteral) ? List.of() : branch(() -> assign(results, otherwise));
+        List<Stmt> first = branch(
+                () -> assign(results, terms.stream().map(Term.Branch::then).toList()));
+        List<Stmt> second =
+                otherwise.stream().allMatch(Expr::isLiteral) ? List.of() : branch(() -> assign(results, otherwise));
         code.add(new Stmt.If(test, first, second));
         return List.copyOf(results);
     }
@@ -130,10 +133,17 @@ final class Lowering {
             if (group.getFirst().term() instanceof Term.Branch) {
                 code.remember(group, branches(group).stream().map(List::of).toList());
             } else {
-                List<Fold> folds = group.stream().map(result -> ((Term.Result) result.term()).fold()).distinct().toList();
+                List<Fold> folds = group.stream()
+                        .map(result -> ((Term.Result) result.term()).fold())
+                        .distinct()
+                        .toList();
                 List<Operand> totals = fold(Fold.jam(folds));
                 int each = totals.size() / folds.size();
-                code.remember(folds, IntStream.range(0, folds.size()).mapToObj(i -> totals.subList(i * each, (i + 1) * each)).toList());
+                code.remember(
+                        folds,
+                        IntStream.range(0, folds.size())
+                                .mapToObj(i -> totals.subList(i * each, (i + 1) * each))
+                                .toList());
             }
         }
         return values(exprs);
@@ -201,7 +211,8 @@ final class Lowering {
 
     /** Stores values at consecutive positions from an index. */
     void store(View view, List<Dim> index, List<Expr> values) {
-        List<Operand> cells = siblings(values.stream().map(v -> Codecs.encode(view.type(), v)).toList());
+        List<Operand> cells =
+                siblings(values.stream().map(v -> Codecs.encode(view.type(), v)).toList());
         Dim position = view.position(index);
         int length = runLength(view, position, cells.size());
         length = position.isMultipleOf(length) ? length : 1;

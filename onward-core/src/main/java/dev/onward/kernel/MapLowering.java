@@ -203,10 +203,15 @@ public final class MapLowering {
             return finish(lowering, task, rowAxes(true));
         }
         int run = runLength();
-        if (run == 1 && folds.isEmpty() && axes.rank() > 1 && index.getFirst().equals(Axes.flatten(axes.index(), axes.extents()))) {
+        if (run == 1
+                && folds.isEmpty()
+                && axes.rank() > 1
+                && index.getFirst().equals(Axes.flatten(axes.index(), axes.extents()))) {
             // Rows of odd length can still be written in aligned runs that go on from one row into the next.
             Axes flat = Axes.over(List.of(axes.count()));
-            body = new Rewriter().bind(axes, Axes.unflatten(flat.index().getFirst(), axes.extents())).apply(body);
+            body = new Rewriter()
+                    .bind(axes, Axes.unflatten(flat.index().getFirst(), axes.extents()))
+                    .apply(body);
             axes = flat;
             index = flat.index();
             run = runLength();
@@ -232,7 +237,9 @@ public final class MapLowering {
 
     /** How many adjacent elements each thread writes, so that its accesses are wide. */
     private int runLength() {
-        if (axes.rank() == 0 || cost > LARGEST_COST_IN_A_RUN || Walker.parts(body).size() > 100) {
+        if (axes.rank() == 0
+                || cost > LARGEST_COST_IN_A_RUN
+                || Walker.parts(body).size() > 100) {
             return 1;
         }
         int run = Math.min(8, 16 / output.type().bytes());

@@ -19,7 +19,9 @@ final class Siblings {
     static List<List<Expr>> of(List<Expr> roots) {
         Siblings siblings = new Siblings();
         roots.forEach(siblings::visit);
-        return siblings.groups.values().stream().filter(group -> group.size() > 1).toList();
+        return siblings.groups.values().stream()
+                .filter(group -> group.size() > 1)
+                .toList();
     }
 
     private void visit(Expr expr) {

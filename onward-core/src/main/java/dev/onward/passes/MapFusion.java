@@ -65,7 +65,11 @@ public final class MapFusion implements Pass {
                     sites.forEach((site, count) -> {
                         Expr value = Codecs.unstored(node.output().element(), map.at(site.load.index()));
                         site.root.inlined.put(site.load, value);
-                        note(reads, site.root, value, inRow ? Math.min(count, map.axes().typicalCount()) : count);
+                        note(
+                                reads,
+                                site.root,
+                                value,
+                                inRow ? Math.min(count, map.axes().typicalCount()) : count);
                     });
                     if (!needed) {
                         continue;
@@ -84,7 +88,8 @@ public final class MapFusion implements Pass {
             if (node.op() instanceof Op.Map map
                     && (map.body().hasFold()
                             || node.inputs().stream()
-                                    .anyMatch(input -> found.contains(input) && input.count().equals(map.axes().count())))) {
+                                    .anyMatch(input -> found.contains(input)
+                                            && input.count().equals(map.axes().count())))) {
                 found.add(node.output());
             }
         }
@@ -135,7 +140,8 @@ public final class MapFusion implements Pass {
     }
 
     private static boolean isCheapToRepeat(Op.Map map, Map<Site, Double> sites) {
-        double evaluations = sites.values().stream().mapToDouble(Double::doubleValue).sum();
+        double evaluations =
+                sites.values().stream().mapToDouble(Double::doubleValue).sum();
         double repeated = evaluations / Math.max(1, map.axes().typicalCount()) - 1;
         return !map.body().hasFold() && repeated * (Cost.of(map.body()) - 1) <= SPARE_COST;
     }

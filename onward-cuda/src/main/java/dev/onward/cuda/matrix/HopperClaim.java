@@ -41,7 +41,10 @@ record HopperClaim(Products products, Product product, Format format, HopperLaye
     @Override
     public Launcher compile(Site site) {
         HopperTile tile = new HopperTiling(
-                        layer, site.others().size(), site.epilogue().body().size(), products.chip().multiprocessors())
+                        layer,
+                        site.others().size(),
+                        site.epilogue().body().size(),
+                        products.chip().multiprocessors())
                 .choices()
                 .getFirst();
         HopperTile.Shape shape = tile.shape();

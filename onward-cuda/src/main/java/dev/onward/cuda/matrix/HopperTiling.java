@@ -61,7 +61,8 @@ record HopperTiling(HopperLayer layer, int others, int operations, int multiproc
         }
         int steps = allSteps / shape.split();
         int slots = multiprocessors * shape.occupancy();
-        int clusters = (int) (tiles * shape.split() <= slots ? tiles : (long) Math.max(1, slots / columnTiles) * columnTiles);
+        int clusters =
+                (int) (tiles * shape.split() <= slots ? tiles : (long) Math.max(1, slots / columnTiles) * columnTiles);
         long rounds = Math.ceilDiv(tiles, clusters);
         int inputBytes = (int) Math.ceilDiv(inputRows * layer.blockDepth() * 2, 1024) * 1024;
         int weightBytes = columns * layer.blockDepth() * 2;
@@ -106,7 +107,8 @@ record HopperTiling(HopperLayer layer, int others, int operations, int multiproc
 
         double throughput = 0.25 * tilesInTurn * (math + Math.max(math, (inputBytes + weightBytes) / 40));
         double traffic = tiles * shape.split() * inputBytes / 17_000;
-        double latency = rounds * (8.6 * instructions + 0.014 * elements / shape.warpgroups() * (4 + operations + 2 * others));
+        double latency =
+                rounds * (8.6 * instructions + 0.014 * elements / shape.warpgroups() * (4 + operations + 2 * others));
         double splitting = shape.split() == 1 ? 0 : 500 + (shape.split() - 1) * (220 + 0.19 * elements);
         double start = 160.0 * shape.warpgroups() * Math.ceilDiv(tile.clusters() * shape.split(), multiprocessors);
         // Resident weights load while the kernel before this one is still running.

@@ -20,7 +20,8 @@ record Product(Val left, Val right, @Nullable Val bias, List<Window.Axis> window
     /** The product that a pattern is, if the templates can run it. */
     static @Nullable Product of(Pattern pattern, Val output) {
         Product product = switch (pattern) {
-            case Pattern.MatMul(Val left, Val right, Val bias, var _) -> new Product(left, right, bias, List.of(), 1, output);
+            case Pattern.MatMul(Val left, Val right, Val bias, var _) ->
+                new Product(left, right, bias, List.of(), 1, output);
             case Pattern.Conv(Val input, Val weights, Val bias, Window window, int groups, var _)
             when weights.isConstant()
                     && window.rank() >= 1

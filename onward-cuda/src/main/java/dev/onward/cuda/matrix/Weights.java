@@ -35,7 +35,9 @@ final class Weights {
     }
 
     MemorySegment packed() {
-        return Tensor.wrap(ElementType.FLOAT32, MemorySegment.ofArray(packed), packed.length).convert(format.storage()).data();
+        return Tensor.wrap(ElementType.FLOAT32, MemorySegment.ofArray(packed), packed.length)
+                .convert(format.storage())
+                .data();
     }
 
     /** The bias, zero if there is none, and then each of the epilogue's vectors, {@code stride} floats apart. */
