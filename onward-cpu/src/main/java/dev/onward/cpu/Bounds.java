@@ -1,5 +1,6 @@
 package dev.onward.cpu;
 
+import java.util.function.Supplier;
 import dev.onward.backend.Binding;
 import java.util.List;
 
@@ -10,8 +11,13 @@ final class Bounds {
     private Bounds() {}
 
     /** The same tasks, confined to some extents. */
-    static Tasks within(List<Binding.Extent> extents, Tasks tasks) {
-        return (task, thread) -> ScopedValue.where(ALLOWED, extents).run(() -> tasks.run(task, thread));
+    static Tasks within(Supplier<List<Binding.Extent>> extents, Tasks tasks) {
+        return (task, thread) -> ScopedValue.where(ALLOWED, extents.get()).run(() -> tasks.run(task, thread));
+    }
+
+    /** False outside a launch, as when constants are packed. */
+    static boolean areSet() {
+        return ALLOWED.isBound();
     }
 
     /** Returns the address if the access is inside an extent, or passes its end by no more than {@code margin}. */

@@ -1,5 +1,15 @@
 package dev.onward.cpu;
 
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import dev.onward.kernel.Operand;
+import dev.onward.ir.Prim;
+import dev.onward.kernel.ScalarFunction;
+import dev.onward.kernel.Stmt;
 import dev.onward.ir.Cell;
 import java.lang.constant.ClassDesc;
 import java.lang.classfile.CodeBuilder;
@@ -17,6 +27,8 @@ import dev.onward.cpu.Formula.Variable;
 /** Writes the body of one method. Where the target has one lane, whatever would be a vector is a scalar. */
 final class Code {
     static final ClassDesc NATIVE = describe(Native.class);
+
+    private static final int OFFSET_MASK = (1 << 30) - 1;
 
     private final CodeBuilder out;
     private final Target target;
@@ -178,5 +190,56 @@ final class Code {
         Label top = out.newBoundLabel();
         body.run();
         jump(condition, true, top);
+    }
+
+    /**
+     * Runs the body for the offsets 0, step, and so on below {@code end}, and at least once. The mask bounds the offset
+     * for C2 and hides that the loop is counted, as unrolling it would spill registers.
+     */
+    void sweep(Formula end, long step, Consumer<Formula> body) {
+        Formula limit = let(end.to(Scalar.I32));
+        Variable offset = let(Formula.of(0));
+        doWhile(
+                () -> {
+                    set(offset, offset.with(Prim.AND, Formula.of(OFFSET_MASK)));
+                    body.accept(offset.to(Scalar.I64));
+                    set(offset, offset.add(step));
+                },
+                offset.lt(limit));
+    }
+
+    void repeat(Formula count, Runnable body) {
+        sweep(count, 1, _ -> body.run());
+    }
+
+    /** A copy of an address whose range C2 knows, so that accesses at offsets from it need no bounds checks. */
+    Variable pointer(Formula address) {
+        return let(address.with(Prim.AND, Formula.of(Native.MASK)));
+    }
+
+    void advance(Variable address, Formula step) {
+        set(address, address.add(step));
+    }
+
+    /** Ends the basic block with a throw that is never taken, so that C2 hoists no later load above this point. */
+    void fence(Formula never) {
+        Label onward = out.newLabel();
+        jump(never, false, onward);
+        out.aconst_null().athrow().labelBinding(onward);
+    }
+
+    /** Applies a function, with vectors wherever an argument is one. */
+    Formula apply(ScalarFunction function, List<Formula> arguments) {
+        Map<Operand, Formula> values = new HashMap<>();
+        for (int i = 0; i < arguments.size(); i++) {
+            values.put(function.parameters().get(i), reusable(arguments.get(i)));
+        }
+        Function<Operand, Formula> value = operand -> operand instanceof Operand.Literal(Scalar type, long bits)
+                ? new Formula.Constant(type, bits)
+                : Objects.requireNonNull(values.get(operand));
+        for (Stmt.Compute compute : function.body()) {
+            values.put(compute.target(), let(Formula.of(compute, value)));
+        }
+        return value.apply(function.result());
     }
 }

@@ -1,19 +1,19 @@
 package dev.onward.cpu;
 
-import dev.onward.backend.Binding;
+import dev.onward.kernel.Buffer;
+import dev.onward.backend.HostMemory;
 import dev.onward.backend.HostStream;
-import dev.onward.backend.Launch;
-import java.util.List;
-import dev.onward.kernel.View;
 
-/** One session's share of the CPU. */
+/** One session's share of the CPU: its threads and its scratch memory. */
 final class CpuStream extends HostStream {
     /** In simple instructions. Less than this takes about as long as handing it to another thread. */
     private static final long WORK_PER_THREAD = 20_000;
 
-    private final Target target;
+    final Target target;
+    final Team team;
     private final int threads;
-    private final Team team;
+    private long scratch;
+    private long scratchBytes;
 
     CpuStream(Target target, int threads) {
         this.target = target;
@@ -26,11 +26,25 @@ final class CpuStream extends HostStream {
         return Math.clamp(work / WORK_PER_THREAD, 1, threads);
     }
 
-    /** A launch of tasks that touch only the given views. */
-    Launch launch(Binding binding, List<View> views, int count, int width, Tasks tasks) {
-        Tasks checked = target.checked()
-                ? Bounds.within(views.stream().map(binding::extent).toList(), tasks)
-                : tasks;
-        return () -> team.run(count, width, checked);
+    /** Makes the scratch memory at least this large, which may move it. */
+    void reserve(long bytes) {
+        if (bytes > scratchBytes) {
+            long larger = HostMemory.INSTANCE.allocate(bytes + Buffer.ALIGNMENT);
+            close();
+            scratch = larger;
+            scratchBytes = bytes;
+        }
+    }
+
+    long scratch() {
+        return scratch;
+    }
+
+    @Override
+    public void close() {
+        if (scratchBytes > 0) {
+            HostMemory.INSTANCE.free(scratch);
+            scratchBytes = 0;
+        }
     }
 }

@@ -11,6 +11,7 @@ import dev.onward.ir.Val;
 /** The kernels of one compiled graph. */
 final class CpuUnit implements Unit {
     private final Target target;
+    private @Nullable Toolbox tools;
 
     CpuUnit(Target target) {
         this.target = target;
@@ -23,12 +24,23 @@ final class CpuUnit implements Unit {
 
     @Override
     public @Nullable Claim claim(Pattern pattern, Val output) {
-        return null;
+        return CpuClaim.of(pattern, output, target, this::tools);
+    }
+
+    private Toolbox tools() {
+        if (tools == null) {
+            tools = new Toolbox(target);
+        }
+        return tools;
     }
 
     @Override
     public void link() {}
 
     @Override
-    public void close() {}
+    public void close() {
+        if (tools != null) {
+            tools.close();
+        }
+    }
 }

@@ -1,5 +1,8 @@
 package dev.onward.cpu;
 
+import java.util.function.Function;
+import dev.onward.kernel.Operand;
+import dev.onward.kernel.Stmt;
 import dev.onward.ir.Cell;
 import java.util.List;
 import dev.onward.ir.Prim;
@@ -82,6 +85,13 @@ sealed interface Formula {
 
     static Formula of(float value) {
         return new Constant(Scalar.F32, Scalar.F32.encode(value));
+    }
+
+    static Formula of(Stmt.Compute compute, Function<Operand, Formula> values) {
+        return apply(
+                compute.prim(),
+                compute.target().type(),
+                compute.operands().stream().map(values).toArray(Formula[]::new));
     }
 
     static Formula apply(Prim prim, Scalar type, Formula... operands) {

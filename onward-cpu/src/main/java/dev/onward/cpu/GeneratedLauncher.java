@@ -37,9 +37,10 @@ final class GeneratedLauncher implements Launcher {
                         : binding.value(call.arguments().get(i - buffers.size())));
         long tasks = binding.count(call.tasks());
         CpuStream cpu = (CpuStream) stream;
-        int threads = cpu.threadsFor(binding.size(call.work()));
+        long work = binding.size(call.work());
+        int threads = cpu.threadsFor(work);
         int batches = (int) Math.min(tasks, threads == 1 ? 1 : threads * BATCHES_PER_THREAD);
-        return cpu.launch(binding, buffers, batches, threads, (batch, _) -> {
+        return new Job(cpu, binding, buffers, List.of(), List.of(), work).then(batches, (batch, _) -> {
             try {
                 compiled.run(values, (int) (tasks * batch / batches), (int) (tasks * (batch + 1) / batches));
             } catch (KernelWriter.Failure failure) {

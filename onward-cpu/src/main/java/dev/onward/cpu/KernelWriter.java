@@ -166,13 +166,7 @@ final class KernelWriter {
     private void write(Stmt statement, List<List<Outline.Piece>> blocks) {
         CodeBuilder out = code.out();
         switch (statement) {
-            case Stmt.Compute(Local target, Prim prim, List<Operand> operands) ->
-                code.set(
-                        place(target),
-                        Formula.apply(
-                                prim,
-                                target.type(),
-                                operands.stream().map(this::value).toArray(Formula[]::new)));
+            case Stmt.Compute compute -> code.set(place(compute.target()), Formula.of(compute, this::value));
             case Stmt.Declare(Local target, Operand value) -> code.set(place(target), value(value));
             case Stmt.Assign(Local target, Operand value) -> code.set(place(target), value(value));
             case Stmt.Load(Local target, int buffer, Operand index) ->

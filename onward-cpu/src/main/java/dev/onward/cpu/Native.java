@@ -1,5 +1,8 @@
 package dev.onward.cpu;
 
+import java.lang.foreign.Arena;
+import dev.onward.backend.Binding;
+import dev.onward.kernel.Buffer;
 import java.nio.ByteOrder;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -15,7 +18,21 @@ final class Native {
     /** Changes no address, but tells the JIT compiler that it lies inside {@link #ALL}. */
     static final long MASK = (1L << 60) - 1;
 
+    private static final int LINE = 64;
+
+    /** Zeros, for more than the widest vector. */
+    static final Binding.Extent ZEROS = extent(Arena.global().allocate(Buffer.ALIGNMENT, Buffer.ALIGNMENT));
+
     private Native() {}
+
+    static Binding.Extent extent(MemorySegment memory) {
+        return new Binding.Extent(memory.address(), memory.address() + memory.byteSize());
+    }
+
+    /** A length in whole cache lines, of which there is an odd number so that rows do not share a cache set. */
+    static long pitch(long bytes) {
+        return (Math.ceilDiv(bytes, LINE) | 1) * LINE;
+    }
 
     static int loadByte(long address) {
         return ALL.get(ValueLayout.JAVA_BYTE, address & MASK) & 0xff;

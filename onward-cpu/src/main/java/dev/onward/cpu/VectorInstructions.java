@@ -1,5 +1,6 @@
 package dev.onward.cpu;
 
+import dev.onward.kernel.ScalarFunction;
 import dev.onward.kernel.Buffer;
 import java.nio.ByteOrder;
 import java.lang.constant.ClassDesc;
@@ -36,6 +37,12 @@ final class VectorInstructions {
     private static final ClassDesc SEGMENT = Code.describe(MemorySegment.class);
     private static final ClassDesc ORDER = Code.describe(ByteOrder.class);
 
+    /** Past its limit on the size of a method, C2 stops inlining and vectors go to the heap. */
+    private static final int MOST_CALLS = 200;
+
+    private static final int POLYNOMIAL_CALLS = 50;
+    private static final int LOAD_CALLS = 4;
+
     private final Code code;
 
     VectorInstructions(Code code) {
@@ -46,7 +53,18 @@ final class VectorInstructions {
         return ClassDesc.of("jdk.incubator.vector", name);
     }
 
-    /** Whether a statement has a vector form. */
+    /** Whether each statement has a vector form, and C2 would inline them all. */
+    static boolean supports(ScalarFunction function) {
+        int calls = LOAD_CALLS * function.parameters().size();
+        for (Stmt.Compute compute : function.body()) {
+            if (!supports(compute)) {
+                return false;
+            }
+            calls += Polynomials.covers(compute.prim(), compute.target().type()) ? POLYNOMIAL_CALLS : 2;
+        }
+        return calls <= MOST_CALLS;
+    }
+
     static boolean supports(Stmt.Compute compute) {
         Scalar to = compute.target().type();
         Scalar from = compute.operands().getFirst().type();

@@ -37,6 +37,7 @@ final class Workers {
         if (--users == 0) {
             all.forEach(Worker::end);
             all = List.of();
+            Warmer.cancel();
         }
     }
 

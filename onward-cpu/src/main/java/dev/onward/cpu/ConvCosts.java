@@ -1,0 +1,74 @@
+package dev.onward.cpu;
+
+import dev.onward.ir.Dim;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import dev.onward.ir.Pattern;
+import dev.onward.ir.Window;
+
+/**
+ * Chooses between a direct convolution and the {@link Winograd} forms, by the cycles that one core is expected to take.
+ * The choice depends only on what the model fixes, so the same input always meets the same arithmetic.
+ */
+final class ConvCosts {
+    /** The side that is assumed for an image whose size the model leaves free. */
+    private static final int TYPICAL_SIDE = 28;
+
+    private static final int FEWEST_CHANNELS = 16;
+    private static final double FMAS_PER_CYCLE = 2;
+
+    /** Transformed weights are larger, and each call reads them from memory. */
+    private static final double WEIGHTS_PER_CYCLE = 1.2;
+
+    /** For each vector of a point: both passes of a transform, and the trip through the cache to or from the product. */
+    private static final double CYCLES_PER_POINT = Integer.getInteger("cpp", 8);
+
+    private ConvCosts() {}
+
+    /** The best form, or null for the direct one. */
+    static @Nullable Winograd choose(Pattern.Conv conv, List<Dim> output, Target target) {
+        Window window = conv.window();
+        if (window.rank() != 2
+                || conv.groups() != 1
+                || !window.axes().stream()
+                        .allMatch(axis -> axis.size() == Winograd.TAPS
+                                && axis.dilation() == 1
+                                && axis.stride() == window.axis(0).stride())) {
+            return null;
+        }
+        double inputs = conv.weights().dim(1).value();
+        double outputs = conv.weights().dim(0).value();
+        if (Math.min(inputs, outputs) < FEWEST_CHANNELS) {
+            return null;
+        }
+        Winograd best = null;
+        double least = product(Winograd.TAPS * Winograd.TAPS, tiles(output, 1), inputs * outputs, target);
+        for (Winograd form : Winograd.ALL) {
+            double points = form.points() * form.points();
+            double tiles = tiles(output, form.outputs());
+            double cycles = product(points, tiles, inputs * outputs, target)
+                    + points * tiles * (inputs + outputs) / target.lanes() * CYCLES_PER_POINT;
+            String f = System.getProperty("w" + form.stride());
+            if (f != null) cycles = f.equals("" + form.outputs()) ? 0 : 1e30;
+            if (form.stride() == window.axis(0).stride() && cycles < least) {
+                best = form;
+                least = cycles;
+            }
+        }
+        return best;
+    }
+
+    private static double product(double points, double tiles, double weights, Target target) {
+        return points * weights * (tiles / target.lanes() / FMAS_PER_CYCLE + 1 / WEIGHTS_PER_CYCLE);
+    }
+
+    private static double tiles(List<Dim> output, int side) {
+        return size(output.get(0), 1)
+                * Math.ceil(size(output.get(2), TYPICAL_SIDE) / side)
+                * Math.ceil(size(output.get(3), TYPICAL_SIDE) / side);
+    }
+
+    private static double size(Dim size, int typical) {
+        return size.isConstant() ? size.value() : typical;
+    }
+}

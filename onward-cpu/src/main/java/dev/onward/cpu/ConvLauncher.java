@@ -1,0 +1,84 @@
+package dev.onward.cpu;
+
+import java.util.ArrayList;
+import dev.onward.backend.Binding;
+import dev.onward.backend.Claim;
+import dev.onward.ir.Dim;
+import dev.onward.backend.Launch;
+import dev.onward.backend.Launcher;
+import java.util.List;
+import dev.onward.ir.Pattern;
+import dev.onward.backend.Stream;
+import dev.onward.kernel.View;
+import dev.onward.ir.Window;
+
+/** Any convolution of up to three spatial axes, as a matrix product for each group. */
+final class ConvLauncher implements Launcher {
+    static final int MOST_AXES = 3;
+
+    private final Toolbox tools;
+    private final Claim.Site site;
+    private final Window window;
+    private final int groups;
+    private final int taps;
+    private final boolean planar;
+    private final Epilogue epilogue;
+    private final List<MicroKernel> kernels;
+    private final Weights weights;
+    private final Weights bias;
+
+    ConvLauncher(Toolbox tools, Pattern.Conv conv, Claim.Site site) {
+        this.tools = tools;
+        this.site = site;
+        window = conv.window();
+        groups = conv.groups();
+        taps = Math.toIntExact(Dim.product(window.sizes()).value());
+        planar = !site.inputs().getFirst().strides().get(1).is(1);
+        epilogue = new Epilogue(tools, site, 1);
+        kernels = tools.prepare(epilogue, tools.gemm.kernels());
+        weights = Weights.right(tools, site, conv.weights(), this::arrange);
+        bias = Weights.bias(tools, site, conv.bias(), groups);
+    }
+
+    /** Orders the weights as {@link Patches} orders the inputs. */
+    private Weights.Arrangement arrange(Strided filters) {
+        int channels = filters.size(1);
+        int columns = filters.size(0) / groups;
+        long[] offsets = new long[channels * taps];
+        for (int tap = 0; tap < taps; tap++) {
+            long offset = filters.offset(tap, 2, filters.rank());
+            for (int channel = 0; channel < channels; channel++) {
+                offsets[planar ? channel * taps + tap : tap * channels + channel] = offset + channel * filters.stride(1);
+            }
+        }
+        Panels.Unpacked panels = new Panels.Unpacked(
+                tools,
+                group -> filters.address + filters.stride(0) * group * columns,
+                row -> offsets[row],
+                filters.stride(0));
+        return new Weights.Arrangement(panels, groups, offsets.length, columns);
+    }
+
+    @Override
+    public Launch bind(Binding binding, Stream stream) {
+        View view = site.inputs().getFirst();
+        Strided input = Strided.of(view, binding);
+        List<Slide> axes = new ArrayList<>();
+        int rows = input.size(0);
+        for (int axis = -MOST_AXES; axis < 0; axis++) {
+            axes.add(Slide.of(window, axis, input, site.output(), binding));
+            rows *= axes.getLast().outputs();
+        }
+        int channels = input.size(1) / groups;
+        Product.Shape shape = new Product.Shape(
+                groups, rows, channels * taps, binding.count(site.output().shape().get(1)) / groups, true);
+        Dim pitch = view.pitch(1, 1);
+        Product.Left left = pitch != null && axes.stream().allMatch(Slide::isIdentity)
+                ? new Product.InPlace(
+                        group -> input.address + (long) group * channels * Float.BYTES, binding.size(pitch) * Float.BYTES)
+                : new Patches(tools.copier, input, axes, channels, planar);
+        Job job = tools.job(stream, binding, site, kernels, shape.multiplications());
+        return Product.schedule(
+                tools, job, shape, left, weights.bind(binding), bias.bind(binding), epilogue.bind(binding));
+    }
+}

@@ -1,0 +1,84 @@
+package dev.onward.cpu;
+
+import java.util.List;
+import dev.onward.ir.Prim;
+import dev.onward.cpu.Formula.Variable;
+
+/** Copies rows of floats. The vector forms read and write up to the end of each row's last vector. */
+final class Copier {
+    /**
+     * The arguments are the source and its pitch, the target and its pitch, the rows, their length, and a mask for the
+     * offset into a source row.
+     *
+     * @param narrow whether a row is a single vector
+     */
+    record Copy(boolean narrow) implements MicroKernel.Description {
+        @Override
+        public Formula write(Code code, Variable[] arguments) {
+            code.repeat(arguments[4], () -> {
+                Formula from = code.pointer(arguments[0]);
+                Formula to = code.pointer(arguments[2]);
+                if (narrow) {
+                    code.storeVector(to, code.loadVector(from));
+                } else {
+                    code.sweep(
+                            arguments[5],
+                            code.target().vectorBytes(),
+                            at -> code.storeVector(
+                                    to.add(at), code.loadVector(from.add(at.with(Prim.AND, arguments[6])))));
+                }
+                code.advance(arguments[0], arguments[1]);
+                code.advance(arguments[2], arguments[3]);
+            });
+            return Formula.of(0L);
+        }
+
+        @Override
+        public long[] sample(long memory, Target target) {
+            return new long[] {memory, 0, memory, 0, 2, 2L * target.vectorBytes(), -1};
+        }
+    }
+
+    private final MicroKernel wide;
+    private final MicroKernel narrow;
+    private final int lanes;
+    private final boolean checked;
+
+    Copier(Target target) {
+        wide = MicroKernel.of(new Copy(false), target);
+        narrow = MicroKernel.of(new Copy(true), target);
+        lanes = target.lanes();
+        checked = target.checked();
+    }
+
+    List<MicroKernel> kernels() {
+        return List.of(wide, narrow);
+    }
+
+    void copy(long from, long fromPitch, long to, long toPitch, int rows, int floats) {
+        run(from, fromPitch, to, toPitch, rows, floats, -1);
+    }
+
+    void zero(long to, long toPitch, int rows, int floats) {
+        run(Native.ZEROS.start(), 0, to, toPitch, rows, floats, 0);
+    }
+
+    private void run(long from, long fromPitch, long to, long toPitch, int rows, int floats, long mask) {
+        if (rows > 0 && floats > 0) {
+            (floats <= lanes ? narrow : wide)
+                    .body.run(from, fromPitch, to, toPitch, rows, (long) floats * Float.BYTES, mask, 0, 0, 0, 0, 0);
+        }
+    }
+
+    /** Copies evenly spaced floats to consecutive places, and touches nothing else. */
+    void gather(long from, long step, long to, int floats) {
+        if (checked && floats > 0 && Bounds.areSet()) {
+            Bounds.check(from, Float.BYTES, 0);
+            Bounds.check(from + (floats - 1) * step, Float.BYTES, 0);
+            Bounds.check(to, floats * Float.BYTES, 0);
+        }
+        for (int i = 0; i < floats; i++) {
+            Native.storeInt(to + (long) i * Float.BYTES, Native.loadInt(from + i * step));
+        }
+    }
+}

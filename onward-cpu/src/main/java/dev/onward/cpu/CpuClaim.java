@@ -1,0 +1,81 @@
+package dev.onward.cpu;
+
+import dev.onward.backend.Claim;
+import dev.onward.ir.Dim;
+import dev.onward.ElementType;
+import java.util.function.Function;
+import dev.onward.backend.Launcher;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import dev.onward.ir.Pattern;
+import dev.onward.kernel.ScalarFunction;
+import java.util.function.Supplier;
+import dev.onward.ir.Val;
+import dev.onward.ir.Window;
+
+/** The offer of a tuned kernel. All of them store float32, in rows of whole vectors. */
+record CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> launcher) implements Claim {
+    /** The kernel for a pattern, if there is one. */
+    static @Nullable Claim of(Pattern pattern, Val output, Target target, Supplier<Toolbox> tools) {
+        ElementType type = output.element();
+        if (type != ElementType.FLOAT32 && type != ElementType.FLOAT16 && type != ElementType.BFLOAT16) {
+            return null;
+        }
+        int lanes = target.lanes();
+        return switch (pattern) {
+            case Pattern.MatMul product ->
+                new CpuClaim(
+                        lanes,
+                        Weights.inputs(new Input(product.left(), false), product.right(), product.bias()),
+                        site -> new MatMulLauncher(tools.get(), product, site));
+            case Pattern.Conv conv when conv.window().rank() <= ConvLauncher.MOST_AXES ->
+                ofConv(conv, output, target, tools);
+            case Pattern.MaxPool(Val input, Window window) when suitsStencil(window, output) ->
+                new CpuClaim(
+                        lanes,
+                        List.of(new Input(input, true)),
+                        site -> new StencilLauncher(tools.get(), window, null, site));
+            default -> null;
+        };
+    }
+
+    private static Claim ofConv(Pattern.Conv conv, Val output, Target target, Supplier<Toolbox> tools) {
+        List<Input> inRows = List.of(new Input(conv.input(), true));
+        if (conv.weights().isConstant() && (conv.bias() == null || conv.bias().isConstant())) {
+            boolean depthwise = conv.groups() > 1 && conv.weights().dim(1).is(1) && output.dim(1).is(conv.groups());
+            if (depthwise && suitsStencil(conv.window(), output)) {
+                return new CpuClaim(
+                        target.lanes(), inRows, site -> new StencilLauncher(tools.get(), conv.window(), conv, site));
+            }
+            Winograd form = ConvCosts.choose(conv, output.shape(), target);
+            if (form != null) {
+                return new CpuClaim(target.lanes(), inRows, site -> new WinogradLauncher(tools.get(), conv, form, site));
+            }
+        }
+        // An image of a few channels is read as it lies, since its rows would be mostly padding.
+        boolean fewChannels = conv.weights().dim(1).times(conv.groups()).isBelow(Dim.of(target.lanes()));
+        return new CpuClaim(
+                target.lanes(),
+                Weights.inputs(new Input(conv.input(), !fewChannels), conv.weights(), conv.bias()),
+                site -> new ConvLauncher(tools.get(), conv, site));
+    }
+
+    private static boolean suitsStencil(Window window, Val output) {
+        return window.rank() <= StencilLauncher.MOST_AXES && output.dim(1).isConstant();
+    }
+
+    @Override
+    public ElementType storage() {
+        return ElementType.FLOAT32;
+    }
+
+    @Override
+    public boolean accepts(ScalarFunction epilogue) {
+        return VectorInstructions.supports(epilogue);
+    }
+
+    @Override
+    public Launcher compile(Site site) {
+        return launcher.apply(site);
+    }
+}

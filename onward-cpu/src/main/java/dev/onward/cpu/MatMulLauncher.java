@@ -1,0 +1,69 @@
+package dev.onward.cpu;
+
+import dev.onward.backend.Binding;
+import dev.onward.backend.Claim;
+import dev.onward.backend.Launch;
+import dev.onward.backend.Launcher;
+import java.util.List;
+import dev.onward.ir.Pattern;
+import dev.onward.backend.Stream;
+
+/** Matrix products, with constant or run-time operands of any strides. */
+final class MatMulLauncher implements Launcher {
+    private final Toolbox tools;
+    private final Claim.Site site;
+    private final boolean batched;
+    private final Epilogue epilogue;
+    private final List<MicroKernel> kernels;
+    private final Weights right;
+    private final Weights bias;
+
+    MatMulLauncher(Toolbox tools, Pattern.MatMul product, Claim.Site site) {
+        this.tools = tools;
+        this.site = site;
+        batched = product.right().rank() > 2;
+        epilogue = new Epilogue(tools, site, site.output().rank() - 1);
+        kernels = tools.prepare(epilogue, tools.gemm.kernels());
+        right = Weights.right(tools, site, product.right(), this::arrange);
+        bias = Weights.bias(tools, site, product.bias(), 1);
+    }
+
+    private Weights.Arrangement arrange(Strided b) {
+        int batchAxes = b.rank() - 2;
+        long pitch = b.stride(-2);
+        Panels.Unpacked panels =
+                new Panels.Unpacked(tools, item -> b.address + b.offset(item, 0, batchAxes), row -> row * pitch, b.stride(-1));
+        return new Weights.Arrangement(panels, b.count(0, batchAxes), b.size(-2), b.size(-1));
+    }
+
+    @Override
+    public Launch bind(Binding binding, Stream stream) {
+        Strided a = Strided.of(site.inputs().getFirst(), binding);
+        // Under one right matrix, the whole batch is one tall left matrix.
+        int rowAxis = batched ? a.rank() - 2 : 0;
+        Product.Shape shape = new Product.Shape(
+                a.count(0, rowAxis),
+                a.count(rowAxis, a.rank() - 1),
+                a.size(-1),
+                binding.count(site.output().shape().getLast()),
+                false);
+        Job job = tools.job(stream, binding, site, kernels, shape.multiplications());
+        return Product.schedule(
+                tools, job, shape, left(a, rowAxis), right.bind(binding), bias.bind(binding), epilogue.bind(binding));
+    }
+
+    private Product.Left left(Strided a, int rowAxis) {
+        int last = a.rank() - 1;
+        long pitch = a.evenStride(rowAxis, last);
+        if (pitch >= 0 && (a.stride(last) == Float.BYTES || a.size(last) <= 1)) {
+            return new Product.InPlace(item -> a.address + a.offset(item, 0, rowAxis), pitch);
+        }
+        return (Product.Gathered) (item, row, count, target, targetPitch) -> {
+            long matrix = a.address + a.offset(item, 0, rowAxis);
+            for (int i = 0; i < count; i++) {
+                long source = matrix + a.offset(row + i, rowAxis, last);
+                tools.copier.gather(source, a.stride(last), target + i * targetPitch, a.size(last));
+            }
+        };
+    }
+}

@@ -1,0 +1,73 @@
+package dev.onward.cpu;
+
+import java.lang.classfile.Label;
+import java.util.Arrays;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.CodeBuilder;
+import java.util.Collections;
+import java.lang.constant.MethodTypeDesc;
+import dev.onward.ir.Scalar;
+import static java.lang.constant.ConstantDescs.CD_long;
+
+/** A small vector loop that takes all its sizes as arguments, so that one compiled copy serves every layer. */
+final class MicroKernel {
+    static final int ARGUMENTS = 12;
+
+    /** As the first argument, this makes a kernel return at once. The call still counts towards compiling it. */
+    static final long DRY_RUN = Long.MIN_VALUE;
+
+    /** A method of more bytes than this is never inlined, which could leave its vectors on the heap. */
+    private static final int INLINING_LIMIT = 325;
+
+    private static final CodeCache<Description, MicroKernel> KERNELS = new CodeCache<>(MicroKernel::new);
+
+    /** What to write. Equal descriptions share a class. */
+    interface Description {
+        /** Writes the method up to its return, and gives the result. Strides and lengths are in bytes. */
+        Formula write(Code code, Formula.Variable[] arguments);
+
+        /** Arguments that take every branch but do little work, on {@link Warmer#SAMPLE_BYTES} of memory. */
+        long[] sample(long memory, Target target);
+    }
+
+    /** The compiled method. Each description says what its arguments mean, and ignores the rest. */
+    interface Body {
+        long run(long a, long b, long c, long d, long e, long f, long g, long h, long i, long j, long k, long l);
+    }
+
+    final Description description;
+    final Target target;
+    final Body body;
+
+    /** Set once there is no more to gain from the {@link Warmer}. */
+    volatile boolean warm;
+
+    private MicroKernel(Description description, Target target) {
+        this.description = description;
+        this.target = target;
+        this.warm = !target.isAccelerated();
+        MethodTypeDesc type = MethodTypeDesc.of(CD_long, Collections.nCopies(ARGUMENTS, CD_long));
+        this.body = HiddenClass.instantiate(
+                HiddenClass.named(description.getClass().getSimpleName() + "Code"),
+                Body.class,
+                builder -> builder.withMethodBody("run", type, ClassFile.ACC_PUBLIC, this::write));
+    }
+
+    static MicroKernel of(Description description, Target target) {
+        return KERNELS.get(description, target);
+    }
+
+    private void write(CodeBuilder out) {
+        for (int i = 0; i < INLINING_LIMIT; i++) {
+            out.nop();
+        }
+        Code code = new Code(out, target);
+        Formula.Variable[] arguments = new Formula.Variable[ARGUMENTS];
+        Arrays.setAll(arguments, i -> code.parameter(i, Scalar.I64));
+        Label start = out.newLabel();
+        code.jump(arguments[0].eq(Formula.of(DRY_RUN)), false, start);
+        out.lconst_0().lreturn().labelBinding(start);
+        code.push(description.write(code, arguments));
+        out.lreturn();
+    }
+}

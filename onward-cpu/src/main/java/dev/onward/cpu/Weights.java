@@ -1,0 +1,59 @@
+package dev.onward.cpu;
+
+import java.util.ArrayList;
+import dev.onward.backend.Binding;
+import dev.onward.backend.Claim;
+import java.util.function.Function;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.function.Supplier;
+import dev.onward.ir.Val;
+import dev.onward.kernel.View;
+
+/** The right operand or the bias of a product: packed once if it is a constant, and otherwise in each call. */
+interface Weights {
+    Panels bind(Binding binding);
+
+    /** Where the matrices lie in a tensor. */
+    record Arrangement(Panels.Unpacked panels, int items, int depth, int columns) {}
+
+    /** The operands that a claim reads at run time, with any strides. */
+    static List<Claim.Input> inputs(Claim.Input first, Val right, @Nullable Val bias) {
+        List<Claim.Input> inputs = new ArrayList<>(List.of(first));
+        if (!right.isConstant()) {
+            inputs.add(new Claim.Input(right, false));
+        }
+        if (bias != null && !bias.isConstant()) {
+            inputs.add(new Claim.Input(bias, false));
+        }
+        return inputs;
+    }
+
+    /** The right operand of a claim that has those {@link #inputs}. */
+    static Weights right(Toolbox tools, Claim.Site site, Val right, Function<Strided, Arrangement> arrange) {
+        return of(tools, right, () -> site.inputs().get(1), arrange);
+    }
+
+    /** The bias of such a claim, in equal parts for some groups. */
+    static Weights bias(Toolbox tools, Claim.Site site, @Nullable Val bias, int groups) {
+        if (bias == null) {
+            Panels zeros = Panels.Unpacked.bias(tools, null, 0);
+            return _ -> zeros;
+        }
+        return of(tools, bias, site.inputs()::getLast, tensor -> {
+            int columns = tensor.size(0) / groups;
+            return new Arrangement(Panels.Unpacked.bias(tools, tensor, columns), groups, 1, columns);
+        });
+    }
+
+    private static Weights of(Toolbox tools, Val value, Supplier<View> place, Function<Strided, Arrangement> arrange) {
+        if (!value.isConstant()) {
+            View view = place.get();
+            return binding -> arrange.apply(Strided.of(view, binding)).panels;
+        }
+        Panels packed = Strided.borrow(
+                value,
+                arrange.andThen(found -> Panels.Packed.of(tools, found.panels, found.items, found.depth, found.columns)));
+        return _ -> packed;
+    }
+}

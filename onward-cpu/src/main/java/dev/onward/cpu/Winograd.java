@@ -1,0 +1,98 @@
+package dev.onward.cpu;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * A way to compute several outputs of a three-tap filter with fewer multiplications: the outputs are {@code output *
+ * ((filter * taps) x (input * inputs))}, where x multiplies point by point. In two axes it is applied along each.
+ */
+record Winograd(int stride, List<List<Float>> input, List<List<Float>> filter, List<List<Float>> output) {
+    static final int TAPS = 3;
+
+    /** The point that reaches every output with a factor of 1, so that a bias can be added there. */
+    static final int BIAS_POINT = 1;
+
+    private static final double[] POINTS = {0, 1, -1, 2, -2};
+
+    static final List<Winograd> ALL = List.of(of(2, TAPS), of(4, TAPS), halving(2), halving(4));
+
+    int outputs() {
+        return output.size();
+    }
+
+    int points() {
+        return input.size();
+    }
+
+    /** The inputs that a tile reads. */
+    int span() {
+        return input.getFirst().size();
+    }
+
+    /** By Toom and Cook's method: evaluate at some points and at infinity, multiply, and interpolate. */
+    private static Winograd of(int outputs, int taps) {
+        int points = outputs + taps - 1;
+        double[][] input = new double[points][];
+        double[][] filter = new double[points][taps];
+        double[][] output = new double[outputs][points];
+        for (int point = 0; point < points; point++) {
+            boolean finite = point < points - 1;
+            // The coefficients of the polynomial whose roots are the other finite points, and its value at this one.
+            double[] coefficients = new double[points];
+            coefficients[0] = 1;
+            double value = 1;
+            for (int root = 0; root < points - 1; root++) {
+                if (root != point) {
+                    for (int power = points - 1; power >= 0; power--) {
+                        coefficients[power] = (power > 0 ? coefficients[power - 1] : 0) - POINTS[root] * coefficients[power];
+                    }
+                    value *= finite ? POINTS[point] - POINTS[root] : 1;
+                }
+            }
+            input[point] = coefficients;
+            for (int tap = 0; tap < taps; tap++) {
+                filter[point][tap] = finite ? Math.pow(POINTS[point], tap) / value : tap == taps - 1 ? 1 : 0;
+            }
+            for (int i = 0; i < outputs; i++) {
+                output[i][point] = finite ? Math.pow(POINTS[point], i) : i == outputs - 1 ? 1 : 0;
+            }
+        }
+        return new Winograd(1, lists(input), lists(filter), lists(output));
+    }
+
+    /** With a stride of 2, the outer taps are a two-tap filter on the even inputs, and the middle one meets the odd. */
+    private static Winograd halving(int outputs) {
+        Winograd even = of(outputs, 2);
+        int points = even.points() + outputs;
+        double[][] input = new double[points][points];
+        double[][] filter = new double[points][TAPS];
+        double[][] output = new double[outputs][points];
+        for (int point = 0; point < even.points(); point++) {
+            for (int i = 0; i < even.span(); i++) {
+                input[point][2 * i] = even.input.get(point).get(i);
+            }
+            filter[point][0] = even.filter.get(point).getFirst();
+            filter[point][2] = even.filter.get(point).getLast();
+            for (int i = 0; i < outputs; i++) {
+                output[i][point] = even.output.get(i).get(point);
+            }
+        }
+        for (int i = 0; i < outputs; i++) {
+            int point = even.points() + i;
+            input[point][2 * i + 1] = 1;
+            filter[point][1] = 1;
+            output[i][point] = 1;
+        }
+        return new Winograd(2, lists(input), lists(filter), lists(output));
+    }
+
+    private static List<List<Float>> lists(double[][] matrix) {
+        List<List<Float>> rows = new ArrayList<>();
+        for (double[] row : matrix) {
+            rows.add(Arrays.stream(row).mapToObj(value -> (float) value).toList());
+        }
+        return List.copyOf(rows);
+    }
+}

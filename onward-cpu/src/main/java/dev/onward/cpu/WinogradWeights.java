@@ -1,0 +1,75 @@
+package dev.onward.cpu;
+
+import java.util.List;
+
+/**
+ * The transformed filters of a {@link Winograd} convolution, in the order in which a call reads them: for each strip of
+ * output channels, for each point, its panels.
+ */
+final class WinogradWeights {
+    /** The output channels that are computed together. */
+    static final int STRIP = Integer.getInteger("wg", 64);
+
+    final int inputs;
+    final int outputs;
+    private final int points;
+    private final int panel;
+    private final long address;
+
+    WinogradWeights(Toolbox tools, Winograd form, Strided filters) {
+        inputs = filters.size(1);
+        outputs = filters.size(0);
+        points = form.points() * form.points();
+        panel = Gemm.panel(tools.target);
+        address = tools.allocate((long) points * inputs * Math.ceilDiv(outputs, panel) * panel * Float.BYTES);
+        int length = inputs * panel;
+        float[][] taps = new float[Winograd.TAPS * Winograd.TAPS][length];
+        float[][] line = new float[Winograd.TAPS][length];
+        float[] result = new float[length];
+        for (int column = 0; column < outputs; column += panel) {
+            read(filters, column, taps);
+            for (int y = 0; y < form.points(); y++) {
+                for (int tap = 0; tap < Winograd.TAPS; tap++) {
+                    combine(form.filter().get(y), taps[tap], taps[Winograd.TAPS + tap], taps[2 * Winograd.TAPS + tap], line[tap]);
+                }
+                for (int x = 0; x < form.points(); x++) {
+                    combine(form.filter().get(x), line[0], line[1], line[2], result);
+                    Toolbox.write(result, length, at(y * form.points() + x, column));
+                }
+            }
+        }
+    }
+
+    /** Reads one panel for each tap. */
+    private void read(Strided filters, int column, float[][] taps) {
+        for (int lane = 0; lane < panel; lane++) {
+            // Past the last channel a panel repeats it, and its results go nowhere.
+            long filter = filters.address + Math.min(column + lane, outputs - 1) * filters.stride(0);
+            for (int tap = 0; tap < taps.length; tap++) {
+                readLane(filter + (long) tap * Float.BYTES, filters.stride(1), taps[tap], lane);
+            }
+        }
+    }
+
+    private void readLane(long source, long step, float[] target, int lane) {
+        for (int channel = 0; channel < inputs; channel++) {
+            target[channel * panel + lane] = Native.loadFloat(source + channel * step);
+        }
+    }
+
+    private static void combine(List<Float> factors, float[] a, float[] b, float[] c, float[] result) {
+        float first = factors.get(0);
+        float second = factors.get(1);
+        float third = factors.get(2);
+        for (int i = 0; i < result.length; i++) {
+            result[i] = first * a[i] + third * c[i] + second * b[i];
+        }
+    }
+
+    /** The panel of a point that starts at a column. */
+    long at(int point, int column) {
+        int start = column / STRIP * STRIP;
+        int width = Math.min(STRIP, Math.ceilDiv(outputs - start, panel) * panel);
+        return address + ((long) start * points + (long) point * width + column - start) * inputs * Float.BYTES;
+    }
+}
