@@ -108,14 +108,7 @@ public final class Texts {
 
     /** A cast from or to strings, on the terms of {@link #convert}. */
     public static Val cast(GraphBuilder g, Val x, ElementType type) {
-        String origin = g.origin();
-        return x.element() == type ? x : each(g, x, type, tensor -> {
-            try {
-                return convert(tensor, type);
-            } catch (OnwardException e) {
-                throw new OnwardException(origin + ": " + e.getMessage(), e);
-            }
-        });
+        return x.element() == type ? x : each(g, x, type, tensor -> convert(tensor, type));
     }
 
     /**

@@ -71,13 +71,12 @@ final class DictionaryOperators {
     }
 
     private static Val row(NodeContext n, Type type, Function<Map<Object, Value>, Tensor> function) {
-        String origin = n.g().origin();
         return n.g().host(List.of(n.input(0)), List.of(type), inputs -> {
                     if (!(inputs.getFirst() instanceof Value.Dictionary(var entries))
                             || !entries.values().stream().allMatch(value -> value instanceof Tensor one && one.count() == 1)
                             || entries.values().stream().map(value -> ((Tensor) value).type()).distinct().count() > 1
                             || entries.keySet().stream().map(Object::getClass).distinct().count() > 1) {
-                        throw new OnwardException(origin + ": expected a dictionary of single values, with one type of key and one of value");
+                        throw new OnwardException("expected a dictionary of single values, with one type of key and one of value");
                     }
                     return List.of(function.apply(entries));
                 })
