@@ -14,8 +14,8 @@ public final class Fills {
     private Fills() {}
 
     /** Zero, false or the empty string. */
-    public static Expr zero(GraphBuilder g, ElementType type) {
-        return type == ElementType.STRING ? g.constant(Tensor.of(List.of(""))).at() : Expr.of(Scalar.of(type), 0);
+    public static Expr zero(Val like) {
+        return Expr.of(like.scalar(), 0);
     }
 
     /** A tensor of rank 0 from a host expression. */

@@ -1,6 +1,7 @@
 package dev.onward.ops;
 
 import dev.onward.ElementType;
+import dev.onward.OnwardException;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.Fold;
@@ -94,6 +95,9 @@ public final class Resizes {
     /** Filters one axis after another. Integers are rounded once, at the end. */
     public static Val interpolate(GraphBuilder g, Val x, List<Resampling> axes, Filter filter) {
         boolean integers = x.element().isInteger();
+        if (!integers && !x.element().isFloat()) {
+            throw new OnwardException("expected numbers to interpolate, but found " + x);
+        }
         Val result = integers ? Elementwise.cast(g, x, x.element().bits() > 16 ? ElementType.FLOAT64 : ElementType.FLOAT32) : x;
         for (Resampling axis : axes.reversed()) {
             result = axis.isIdentity() ? result : along(g, result, axis, filter);

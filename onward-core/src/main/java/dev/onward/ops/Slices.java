@@ -99,7 +99,7 @@ public final class Slices {
     /** Keeps the elements of each matrix on and above, or on and below, one of its diagonals. */
     public static Val triangle(GraphBuilder g, Val x, Expr diagonal, boolean upper) {
         int rows = x.axis(-2);
-        Expr zero = Fills.zero(g, x.element());
+        Expr zero = Fills.zero(x);
         return g.map(x.element(), x.shape(), index -> {
             Expr own = index.getLast().minus(index.get(rows)).to(Scalar.I64);
             Expr edge = diagonal.to(Scalar.I64);

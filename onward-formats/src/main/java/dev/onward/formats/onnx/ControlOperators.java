@@ -173,6 +173,6 @@ final class ControlOperators {
 
     private static Val lengthened(GraphBuilder g, Val x, Dim length) {
         List<Dim> none = Collections.nCopies(x.rank(), Dim.ZERO);
-        return Pads.constant(g, x, none, Indices.with(none, 0, length.minus(x.dim(0))), Fills.zero(g, x.element()));
+        return Pads.constant(g, x, none, Indices.with(none, 0, length.minus(x.dim(0))), Fills.zero(x));
     }
 }

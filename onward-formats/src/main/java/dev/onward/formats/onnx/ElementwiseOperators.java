@@ -18,10 +18,12 @@ final class ElementwiseOperators {
     private ElementwiseOperators() {}
 
     static void register(Operators ops) {
-        functions(ops);
-        activations(ops);
-        arithmetic(ops);
-        logic(ops);
+        functions(ops.ofNumbers());
+        activations(ops.ofNumbers());
+        arithmetic(ops.ofNumbers());
+        logic(ops.ofNumbers());
+        ops.add("Equal", 1, n -> compare(n, Expr::eq));
+        ops.add("Where", 9, n -> Elementwise.where(n.g(), n.input(0), n.input(1), n.input(2)));
     }
 
     private static void functions(Operators ops) {
@@ -87,7 +89,7 @@ final class ElementwiseOperators {
     }
 
     private static void logic(Operators ops) {
-        ops.add("Equal", 1, n -> compare(n, Expr::eq));
+        
         ops.add("Less", 1, n -> compare(n, Expr::lt));
         ops.add("Greater", 1, n -> compare(n, Expr::gt));
         ops.add("LessOrEqual", 12, n -> compare(n, Expr::le));
@@ -103,7 +105,7 @@ final class ElementwiseOperators {
         ops.add("BitwiseOr", 18, n -> binary(n, Expr::or));
         ops.add("BitwiseXor", 18, n -> binary(n, Expr::xor));
         ops.add("BitShift", 11, ElementwiseOperators::shift);
-        ops.add("Where", 9, n -> Elementwise.where(n.g(), n.input(0), n.input(1), n.input(2)));
+        
     }
 
     private static Val unary(NodeContext n, UnaryOperator<Expr> function) {

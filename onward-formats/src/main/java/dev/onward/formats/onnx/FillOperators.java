@@ -10,6 +10,8 @@ import dev.onward.ir.Val;
 import dev.onward.ops.Elementwise;
 import dev.onward.ops.Extents;
 import dev.onward.ops.Fills;
+import dev.onward.ops.Operands;
+import dev.onward.ops.Randoms;
 import java.util.List;
 
 /** Constants, sizes, and tensors made from them. */
@@ -22,10 +24,10 @@ final class FillOperators {
         ops.add("Identity", 1, n -> n.input(0));
         ops.add("Shape", 1, FillOperators::shape);
         ops.add("Size", 1, n -> Fills.scalar(n.g(), ElementType.INT64, n.input(0).count().to(Scalar.I64)));
-        ops.add("Range", 11, FillOperators::range);
-        ops.add("EyeLike", 9, FillOperators::eyeLike);
+        ops.ofNumbers().add("Range", 11, FillOperators::range);
+        ops.ofNumbers().add("EyeLike", 9, FillOperators::eyeLike);
         ops.add("OneHot", 9, FillOperators::oneHot);
-        ops.addMany("Dropout", 1, FillOperators::dropout);
+        ops.ofNumbers().addMany("Dropout", 1, FillOperators::dropout);
     }
 
     private static Tensor constant(NodeContext n) {
@@ -81,8 +83,10 @@ final class FillOperators {
         Val x = n.input(0);
         Expr training = n.hasInput(2) ? g.readCondition(n.input(2)) : Expr.FALSE;
         if (!training.isFalse()) {
-            Expr drops = n.hasInput(1) ? g.readScalar(n.input(1)).ne(0) : Expr.TRUE;
-            g.check(training.and(drops).not(), "dropping elements in training mode is not supported");
+            Expr ratio = n.hasInput(1) ? Operands.only(g, "the ratio", n.input(1)) : Expr.of(x.scalar(), 0.5);
+            Expr chance = training.select(ratio, ratio.constant(0));
+            long seed = n.has("seed") ? n.integer("seed") : g.origin().hashCode();
+            return Randoms.dropout(g, x, chance, seed);
         }
         ElementType mask = n.opset() < 10 ? x.element() : ElementType.BOOL;
         return n.wants(1) ? List.of(x, g.map(mask, x.shape(), _ -> Expr.of(Scalar.of(mask), 1))) : List.of(x);

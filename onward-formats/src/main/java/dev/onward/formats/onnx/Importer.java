@@ -21,6 +21,8 @@ final class Importer {
     /** A node learns one more thing about its inputs each time it is put off, and has only so much to learn. */
     private static final int MOST_ATTEMPTS = 16;
 
+    private static final int MOST_INPUTS_SHOWN = 10;
+
     /** An error that already names its node. */
     private static final class NodeFailure extends OnwardException {
         private static final long serialVersionUID = 1;
@@ -137,14 +139,13 @@ final class Importer {
 
     private static NodeFailure failure(
             String origin, List<@Nullable Val> inputs, @Nullable String problem, RuntimeException cause) {
-        String types = inputs.stream().map(input -> Objects.toString(input, "none")).collect(Collectors.joining(", "));
+        String types = inputs.stream().limit(MOST_INPUTS_SHOWN).map(input -> Objects.toString(input, "none")).collect(Collectors.joining(", ", "", inputs.size() > MOST_INPUTS_SHOWN ? ", ..." : ""));
         return new NodeFailure(origin + ": " + problem + (inputs.isEmpty() ? "" : "\n  inputs: " + types), cause);
     }
 
     private List<Val> apply(GraphBuilder g, OnnxNode node, List<@Nullable Val> inputs) {
         Map<String, Attribute> attributes = new HashMap<>();
-        node.attributes().forEach((name, own) -> attributes.compute(
-                name, (_, _) -> own instanceof Attribute.Reference(String to) ? body.attributes().get(to) : own));
+        node.attributes().forEach((name, own) -> attributes.compute(name, (_, _) -> resolve(own)));
         OnnxModel.Body function = model.functions().get(node.operator());
         if (function == null) {
             int opset = body.opset(node);
@@ -158,6 +159,17 @@ final class Importer {
         }
         OnnxModel.Body call = new OnnxModel.Body(function.graph(), function.opsets(), attributes);
         return new Importer(model, call, null).build(g, function.graph(), arguments);
+    }
+
+    /** Null for a reference to an attribute that the function's caller left out. */
+    private @Nullable Attribute resolve(Attribute attribute) {
+        if (!(attribute instanceof Attribute.Reference(String name))) {
+            return attribute;
+        }
+        if (body.attributes().get(name) instanceof Attribute.Graphs) {
+            throw new OnwardException("passing a graph to a function, as '" + name + "' does, is not supported");
+        }
+        return body.attributes().get(name);
     }
 
     private void define(List<String> names, List<Val> results) {

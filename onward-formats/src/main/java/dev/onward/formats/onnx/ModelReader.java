@@ -69,14 +69,13 @@ record ModelReader(TensorReader tensors) {
     }
 
     private List<OnnxNode> nodes(List<Message> nodes) {
-        return nodes.stream()
+        return OnnxNode.inOrder(nodes.stream()
                 .map(node -> new OnnxNode(
                         node.string(3),
                         new OnnxNode.OperatorName(domain(node.string(7)), node.string(4), node.string(8)),
                         node.strings(1),
                         node.strings(2),
-                        attributes(node.messages(5))))
-                .toList();
+                        attributes(node.messages(5)))).toList());
     }
 
     private Map<String, Attribute> attributes(List<Message> attributes) {

@@ -8,6 +8,7 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Lists;
 import dev.onward.ir.Sizes;
+import dev.onward.ir.Type;
 import dev.onward.ir.Val;
 import dev.onward.ops.Indices;
 import dev.onward.ops.Operands;
@@ -131,6 +132,15 @@ final class NodeContext {
     /** All inputs, of which there is at least one. */
     List<Val> inputs() {
         return Indices.inserted(inputsFrom(1), 0, input(0));
+    }
+
+    NodeContext requireNumbers() {
+        for (Val input : inputs) {
+            if (input != null && input.type() instanceof Type.Array array && array.element() == ElementType.STRING) {
+                throw new OnwardException("expected numbers, but found " + input);
+            }
+        }
+        return this;
     }
 
     int outputCount() {

@@ -18,21 +18,23 @@ final class Operators {
     interface Operator extends Function<NodeContext, List<Val>> {}
 
     private final String domain;
+    private final boolean takesStrings;
     private final Map<OnnxNode.OperatorName, NavigableMap<Integer, Operator>> entries;
 
-    private Operators(String domain, Map<OnnxNode.OperatorName, NavigableMap<Integer, Operator>> entries) {
+    private Operators(String domain, boolean takesStrings, Map<OnnxNode.OperatorName, NavigableMap<Integer, Operator>> entries) {
         this.domain = domain;
+        this.takesStrings = takesStrings;
         this.entries = entries;
     }
 
     private static Operators standard() {
-        Operators operators = new Operators("", new HashMap<>());
+        Operators operators = new Operators("", true, new HashMap<>());
         ElementwiseOperators.register(operators);
         CastOperators.register(operators);
         FillOperators.register(operators);
         ShapeOperators.register(operators);
-        ReductionOperators.register(operators);
-        LayerOperators.register(operators);
+        ReductionOperators.register(operators.ofNumbers());
+        LayerOperators.register(operators.ofNumbers());
         ResizeOperators.register(operators);
         ControlOperators.register(operators);
         SequenceOperators.register(operators);
@@ -42,7 +44,12 @@ final class Operators {
 
     /** The same registry, for adding to another domain. */
     Operators in(String otherDomain) {
-        return new Operators(otherDomain, entries);
+        return new Operators(otherDomain, takesStrings, entries);
+    }
+
+    /** The same registry, for operators that refuse strings. A kernel would compute on their handles. */
+    Operators ofNumbers() {
+        return new Operators(domain, false, entries);
     }
 
     /** Adds an operator with one output, as it is from an opset on. */
@@ -52,7 +59,7 @@ final class Operators {
 
     void addMany(String type, int since, Operator operator) {
         var versions = entries.computeIfAbsent(new OnnxNode.OperatorName(domain, type, ""), _ -> new TreeMap<>());
-        if (versions.put(since, operator) != null) {
+        if (versions.put(since, takesStrings ? operator : n -> operator.apply(n.requireNumbers())) != null) {
             throw new IllegalStateException(type + " is registered twice for opset " + since);
         }
     }

@@ -39,7 +39,7 @@ final class ShapeOperators {
         ops.add("Tile", 6, n -> Slices.tile(n.g(), n.input(0), n.dims(1)));
         ops.add("Pad", 1, n -> padByAttributes(n, "paddings"));
         ops.add("Pad", 2, n -> padByAttributes(n, "pads"));
-        ops.add("Pad", 11, n -> pad(n, n.dims(1), n.hasInput(2) ? n.scalar(2) : Fills.zero(n.g(), n.input(0).element())));
+        ops.add("Pad", 11, n -> pad(n, n.dims(1), n.hasInput(2) ? n.scalar(2) : Fills.zero(n.input(0))));
         ops.add("CenterCropPad", 18, ShapeOperators::centreCropPad);
         ops.add("DepthToSpace", 1, ShapeOperators::depthToSpace);
         ops.add("SpaceToDepth", 1, n -> Reshapes.spaceToDepth(n.g(), n.input(0), n.positive("blocksize")));
@@ -145,7 +145,7 @@ final class ShapeOperators {
                 .map(more -> more.max(0).floorDiv(2).minus(more.times(-1).max(0).floorDiv(2)))
                 .toList();
         List<Dim> after = Indices.zip(growth, before, Dim::minus);
-        return Pads.constant(n.g(), x, onAxes(x, axes, before), onAxes(x, axes, after), Fills.zero(n.g(), x.element()));
+        return Pads.constant(n.g(), x, onAxes(x, axes, before), onAxes(x, axes, after), Fills.zero(x));
     }
 
     private static Val depthToSpace(NodeContext n) {
