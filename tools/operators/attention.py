@@ -73,8 +73,12 @@ def grouped() -> Iterator[Case]:
     yield query("step", inputs(1, 6, [7, 4]), scale=0.5)
     yield query("window", inputs(1, 6, [7, 4]), local_window_size=3)
     yield query("continued", [*inputs(3, 4, [7]), *angles], do_rotary=1)
-    yield query("positions", [*inputs(1, 6, [7, 4]), *angles, array([[9], [2]], np.int64)], do_rotary=1, rotary_interleaved=1)
-    yield query("packed", [floats(2, 5, (HEADS + 4) * SIZE), None, None, *inputs(5, 0, [5, 5])[3:], *angles], do_rotary=1)
+    yield query(
+        "positions", [*inputs(1, 6, [7, 4]), *angles, array([[9], [2]], np.int64)], do_rotary=1, rotary_interleaved=1
+    )
+    yield query(
+        "packed", [floats(2, 5, (HEADS + 4) * SIZE), None, None, *inputs(5, 0, [5, 5])[3:], *angles], do_rotary=1
+    )
     yield query("smooth", inputs(5, 0, [5, 5]), smooth_softmax=1)
     yield query("sink", [*inputs(1, 6, [7, 7]), None, None, None, floats(2, 1, 1, 7), floats(HEADS)])
 
@@ -83,5 +87,12 @@ def rotary() -> Iterator[Case]:
     x = floats(BATCH, LENGTH, HIDDEN)
     positions = integers(20, BATCH, LENGTH, dtype=np.int64)
     yield case("RotaryEmbedding", "offset", [x, array([3], np.int64), floats(20, 8), floats(20, 8)])
-    yield case("RotaryEmbedding", "part", [x, positions, floats(20, 4), floats(20, 4)], num_heads=HEADS, rotary_embedding_dim=8)
-    yield case("RotaryEmbedding", "heads", [floats(BATCH, HEADS, LENGTH, SIZE), positions, floats(20, 8), floats(20, 8)], interleaved=1)
+    yield case(
+        "RotaryEmbedding", "part", [x, positions, floats(20, 4), floats(20, 4)], num_heads=HEADS, rotary_embedding_dim=8
+    )
+    yield case(
+        "RotaryEmbedding",
+        "heads",
+        [floats(BATCH, HEADS, LENGTH, SIZE), positions, floats(20, 8), floats(20, 8)],
+        interleaved=1,
+    )

@@ -106,7 +106,11 @@ class Case:
             self.name,
             [helper.make_value_info(name, type_of(value)) for name, value in self.feeds.items()],
             [onnx.ValueInfoProto(name=f"y{i}") for i in outputs],
-            [numpy_helper.from_array(np.asarray(value), name) for name, value in named.items() if name not in self.feeds],
+            [
+                numpy_helper.from_array(np.asarray(value), name)
+                for name, value in named.items()
+                if name not in self.feeds
+            ],
         )
         versions = {"": 21, MICROSOFT: 1, ML: 3} | ({domain: since} if since else {})
         opsets = [helper.make_opsetid(name, version) for name, version in versions.items()]

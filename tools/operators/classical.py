@@ -1,6 +1,6 @@
 """The ai.onnx.ml domain."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from operators.case import ML, RANDOM, Case, array, floats, integers, positives
 
-case = partial(Case, domain=ML)
+case: Callable[..., Case] = partial(Case, domain=ML)
 
 MODES = ["BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"]
 WORDS = array([["a", "zebra", "b"], ["c", "", "a"]], object)
@@ -72,7 +72,9 @@ def linear() -> Iterator[Case]:
             yield case("SVMClassifier", f"{kernel}_{classes}", [x], outputs=both, **classifier)
             sigmoids = {"prob_a": -positives(contests, scale=3), "prob_b": floats(contests)}
             yield case("SVMClassifier", f"{kernel}_{classes}_chances", [x], outputs=both, **classifier, **sigmoids)
-    yield case("SVMRegressor", "one_class", [x], coefficients=floats(4), rho=floats(1), one_class=1, kernel_params=[0.0] * 3)
+    yield case(
+        "SVMRegressor", "one_class", [x], coefficients=floats(4), rho=floats(1), one_class=1, kernel_params=[0.0] * 3
+    )
 
 
 def forest(prefix: str, targets: int, low: float, count: int = 5) -> dict[str, Any]:
@@ -111,4 +113,6 @@ def trees() -> Iterator[Case]:
         yield case("TreeEnsembleClassifier", variant, [x], outputs=(0, 1), classlabels_strings=labels, **model)
     # ONNX Runtime 1.26 gives the first class a negative probability here.
     binary = forest("class", 1, 0) | {"classlabels_int64s": [0, 1]}
-    yield case("TreeEnsembleClassifier", "binary_forest", [np.nan_to_num(x)], outputs=(0, 1), by_reference=True, **binary)
+    yield case(
+        "TreeEnsembleClassifier", "binary_forest", [np.nan_to_num(x)], outputs=(0, 1), by_reference=True, **binary
+    )

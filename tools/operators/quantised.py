@@ -38,7 +38,11 @@ def exact() -> Iterator[Case]:
     rest = [*weights, *mapping(0.2), integers(5000, 6)]
     yield Case("QLinearConv", "channels", [*tensor(2, 4, 7, 7), *rest], strides=[2, 1], auto_pad="SAME_UPPER")
     yield case("QLinearConv", "channels_last", [*tensor(2, 7, 7, 4), *rest], channels_last=1)
-    yield Case("QLinearMatMul", "columns", [*tensor(3, 40), codes(np.uint8, 40, 5), positives(5, scale=0.01), codes(np.uint8, 5), *mapping(0.5)])
+    yield Case(
+        "QLinearMatMul",
+        "columns",
+        [*tensor(3, 40), codes(np.uint8, 40, 5), positives(5, scale=0.01), codes(np.uint8, 5), *mapping(0.5)],
+    )
 
 
 def pointwise() -> Iterator[Case]:
@@ -51,7 +55,9 @@ def pointwise() -> Iterator[Case]:
     yield case("QLinearWhere", "", [floats(3, 4) > 0, *tensor(3, 4), *tensor(4), *mapping(0.05)])
     yield case("QLinearConcat", "", [*mapping(0.05), *tensor(2, 3), *tensor(2, 4)], axis=-1, fed=3)
     for opset in (11, 13):
-        yield case("QLinearSoftmax", str(opset), [*tensor(2, 3, 4), array(1 / 256), array(0, np.uint8)], axis=1, opset=opset)
+        yield case(
+            "QLinearSoftmax", str(opset), [*tensor(2, 3, 4), array(1 / 256), array(0, np.uint8)], axis=1, opset=opset
+        )
     for last in (0, 1):
         pool = [*tensor(2, 5, 6, 7), *mapping(0.02)]
         yield case("QLinearGlobalAveragePool", str(last), pool, channels_last=last)
@@ -65,11 +71,20 @@ def products() -> Iterator[Case]:
     yield case("DynamicQuantizeMatMul", "", [floats(2, 3, 40), weights, scales, zeros, floats(5)])
     yield case("MatMulIntegerToFloat", "", [a, weights, a_scale, scales, a_zero, zeros, floats(5)])
     yield case("QGemm", "float", [*tensor(40, 3), weights, scales, zeros, integers(5000, 5)], transA=1, alpha=0.5)
-    yield case("QGemm", "codes", [*tensor(3, 40), weights.T.copy(), scales, zeros, integers(5000, 5), *mapping(0.5)], transB=1)
+    yield case(
+        "QGemm", "codes", [*tensor(3, 40), weights.T.copy(), scales, zeros, integers(5000, 5), *mapping(0.5)], transB=1
+    )
     for variant, shape in (("tensor", (2,)), ("columns", (2, 12))):
         layers = [codes(np.uint8, 2, 5, 12), codes(np.uint8, 2, 3, 12), floats(2, 24), None, None, None, None]
         parameters = [positives(*shape, scale=0.01), np.full(shape, 128, np.uint8)] * 2
-        yield case("DynamicQuantizeLSTM", variant, [floats(4, 1, 5), *layers, *parameters], outputs=(0, 1, 2), hidden_size=3, direction="bidirectional")
+        yield case(
+            "DynamicQuantizeLSTM",
+            variant,
+            [floats(4, 1, 5), *layers, *parameters],
+            outputs=(0, 1, 2),
+            hidden_size=3,
+            direction="bidirectional",
+        )
 
 
 def blocks() -> Iterator[Case]:

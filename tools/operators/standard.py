@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +17,11 @@ def cases() -> Iterator[Case]:
 
 
 def recurrent() -> Iterator[Case]:
-    options: dict[str, list[dict[str, object]]] = {
-        "RNN": [{}, {"activations": ["Affine", "ScaledTanh"], "activation_alpha": [0.2, 0.9], "activation_beta": [0.1, 0.7]}],
+    options: dict[str, list[dict[str, Any]]] = {
+        "RNN": [
+            {},
+            {"activations": ["Affine", "ScaledTanh"], "activation_alpha": [0.2, 0.9], "activation_beta": [0.1, 0.7]},
+        ],
         "GRU": [{}, {"linear_before_reset": 1, "clip": 0.5}],
         "LSTM": [{}, {"input_forget": 1, "activations": ["HardSigmoid", "Softsign", "Elu"] * 2}],
     }
@@ -36,13 +40,22 @@ def sampling() -> Iterator[Case]:
     x = floats(2, 3, 9, 11)
     for mode, edge, corners in product(("nearest", "linear", "cubic"), ("zeros", "border", "reflection"), (0, 1)):
         inputs = [x, floats(2, 4, 5, 2, scale=3)]
-        yield Case("GridSample", f"{mode}_{edge}_{corners}", inputs, fed=2, mode=mode, padding_mode=edge, align_corners=corners)
+        yield Case(
+            "GridSample", f"{mode}_{edge}_{corners}", inputs, fed=2, mode=mode, padding_mode=edge, align_corners=corners
+        )
     boxes = array([[0, 1, 15, 13], [-4, 3.3, 9, 30], [5, 5, 5.5, 5.2], [40, 40, 50, 50]])
     images = array([0, 1, 1, 0], np.int64)
-    bins = {"spatial_scale": 0.5, "output_height": 3, "output_width": 2}
+    bins: dict[str, Any] = {"spatial_scale": 0.5, "output_height": 3, "output_width": 2}
     yield Case("RoiAlign", "first", [x, boxes, images], fed=3, since=10, **bins)
     yield Case("RoiAlign", "adaptive", [x, boxes, images], fed=3, **bins)
-    yield Case("MaxRoiPool", "", [x, np.column_stack([images, boxes]).astype(np.float32)], fed=2, pooled_shape=[3, 2], spatial_scale=0.5)
+    yield Case(
+        "MaxRoiPool",
+        "",
+        [x, np.column_stack([images, boxes]).astype(np.float32)],
+        fed=2,
+        pooled_shape=[3, 2],
+        spatial_scale=0.5,
+    )
 
 
 def algebra() -> Iterator[Case]:
@@ -65,7 +78,11 @@ def text() -> Iterator[Case]:
     yield Case("Unique", "text", [words], outputs=range(4))
     yield Case("Cast", "from_text", [array(["1.5", "-2e-3", "INF", "-inf", "NaN", "7"], object)], to=1)
     yield Case("Cast", "to_text", [array([0, -7, 2**62], np.int64)], to=8)
-    grams = {"pool_strings": ["a", "zz", "a", "b", "b", "c"], "ngram_counts": [0, 2], "ngram_indexes": [3, 0, 1, 2]}
+    grams: dict[str, Any] = {
+        "pool_strings": ["a", "zz", "a", "b", "b", "c"],
+        "ngram_counts": [0, 2],
+        "ngram_indexes": [3, 0, 1, 2],
+    }
     for mode in ("TF", "IDF", "TFIDF"):
-        lengths = {"min_gram_length": 1, "max_gram_length": 2, "max_skip_count": 2}
+        lengths: dict[str, Any] = {"min_gram_length": 1, "max_gram_length": 2, "max_skip_count": 2}
         yield Case("TfIdfVectorizer", mode, [words], mode=mode, weights=floats(4), **grams, **lengths)

@@ -22,12 +22,18 @@ public final class Attentions {
     public static Val splitHeads(GraphBuilder g, Val x, Dim heads) {
         Operands.requireRank("an input", x, 3);
         Dim size = Operands.share(g, "the hidden size", x.dim(2), heads);
-        return g.map(x.element(), List.of(x.dim(0), heads, x.dim(1), size), i -> x.at(i.get(0), i.get(2), i.get(1).times(size).plus(i.get(3))));
+        return g.map(
+                x.element(),
+                List.of(x.dim(0), heads, x.dim(1), size),
+                i -> x.at(i.get(0), i.get(2), i.get(1).times(size).plus(i.get(3))));
     }
 
     /** To [batch, sequence, heads * size]. */
     public static Val mergeHeads(GraphBuilder g, Val x) {
-        return Shapes.reshape(g, Shapes.transpose(g, x, List.of(0, 2, 1, 3)), List.of(x.dim(0), x.dim(2), x.dim(1).times(x.dim(3))));
+        return Shapes.reshape(
+                g,
+                Shapes.transpose(g, x, List.of(0, 2, 1, 3)),
+                List.of(x.dim(0), x.dim(2), x.dim(1).times(x.dim(3))));
     }
 
     /** The scaled products [batch, heads, queries, keys]. With no scale it is one over the root of the size. */
@@ -50,15 +56,27 @@ public final class Attentions {
         Dim heads = values.dim(1);
         Dim group = Operands.share(g, "the query heads", weights.dim(1), heads);
         Dim rows = weights.dim(2);
-        Val grouped = group.is(1) ? weights : g.map(
-                weights.element(),
-                List.of(weights.dim(0), heads, group.times(rows), weights.dim(3)),
-                i -> weights.at(i.get(0), i.get(1).times(group).plus(i.get(2).floorDiv(rows)), i.get(2).mod(rows), i.get(3)));
+        Val grouped = group.is(1)
+                ? weights
+                : g.map(
+                        weights.element(),
+                        List.of(weights.dim(0), heads, group.times(rows), weights.dim(3)),
+                        i -> weights.at(
+                                i.get(0),
+                                i.get(1).times(group).plus(i.get(2).floorDiv(rows)),
+                                i.get(2).mod(rows),
+                                i.get(3)));
         Val sums = MatMuls.product(g, grouped, values, null);
-        return group.is(1) ? sums : g.map(
-                sums.element(),
-                Indices.with(weights.shape(), 3, values.dim(3)),
-                i -> sums.at(i.get(0), i.get(1).floorDiv(group), i.get(1).mod(group).times(rows).plus(i.get(2)), i.get(3)));
+        return group.is(1)
+                ? sums
+                : g.map(
+                        sums.element(),
+                        Indices.with(weights.shape(), 3, values.dim(3)),
+                        i -> sums.at(
+                                i.get(0),
+                                i.get(1).floorDiv(group),
+                                i.get(1).mod(group).times(rows).plus(i.get(2)),
+                                i.get(3)));
     }
 
     /** Squashes scores softly to within a bound, unless that is not positive. */
@@ -74,20 +92,26 @@ public final class Attentions {
         Broadcast.require(g, mask, scores.shape());
         return mask.element() == BOOL
                 ? masked(g, scores, Double.NEGATIVE_INFINITY, i -> Broadcast.at(mask, i, scores.shape()))
-                : g.map(scores.element(), scores.shape(), i -> scores.at(i).add(Broadcast.at(mask, i, scores.shape()).to(scores.scalar())));
+                : g.map(
+                        scores.element(),
+                        scores.shape(),
+                        i -> scores.at(i)
+                                .add(Broadcast.at(mask, i, scores.shape()).to(scores.scalar())));
     }
 
     /** Adds a penalty to each score that is not visible. */
     public static Val masked(GraphBuilder g, Val scores, double penalty, Function<List<Dim>, Expr> visible) {
         return g.map(scores.element(), scores.shape(), i -> {
             Expr score = scores.at(i);
-            return visible.apply(i).select(score, Double.isInfinite(penalty) ? score.constant(penalty) : score.add(penalty));
+            return visible.apply(i)
+                    .select(score, Double.isInfinite(penalty) ? score.constant(penalty) : score.add(penalty));
         });
     }
 
     /** Hides from each query the keys after its own position, where the first query follows {@code past} keys. */
     public static Val causal(GraphBuilder g, Val scores, Dim past) {
-        return masked(g, scores, Double.NEGATIVE_INFINITY, i -> i.get(3).le(i.get(2).plus(past)));
+        return masked(
+                g, scores, Double.NEGATIVE_INFINITY, i -> i.get(3).le(i.get(2).plus(past)));
     }
 
     /** New keys or values after those of earlier calls, if there are any. */
@@ -107,18 +131,33 @@ public final class Attentions {
      */
     public static Val rotate(GraphBuilder g, Val x, Val cosines, Val sines, Dim pairs, boolean interleaved) {
         Operands.requireRank("an input", x, 4);
-        g.check(pairs.times(2).within(x.dim(3).plus(1)), "expected at most %s features to rotate, but found %s", x.dim(3), pairs.times(2));
+        g.check(
+                pairs.times(2).within(x.dim(3).plus(1)),
+                "expected at most %s features to rotate, but found %s",
+                x.dim(3),
+                pairs.times(2));
         List<Dim> angles = List.of(x.dim(0), x.dim(2), pairs);
         Broadcast.require(g, cosines, angles);
         Operands.requireShape(g, "sines", sines, cosines.shape());
-        return g.map(x.element(), x.shape(), i -> Expr.when(i.get(3).lt(pairs.times(2)), () -> {
-            Dim pair = interleaved ? i.get(3).floorDiv(2) : i.get(3).mod(pairs);
-            Dim side = interleaved ? i.get(3).mod(2) : i.get(3).floorDiv(pairs);
-            Dim sign = side.times(2).minus(1);
-            Expr other = x.at(Indices.with(i, 3, i.get(3).minus(interleaved ? sign : sign.times(pairs))));
-            List<Dim> angle = List.of(i.get(0), i.get(2), pair);
-            return x.at(i).mul(Broadcast.at(cosines, angle, angles))
-                    .add(other.mul(Broadcast.at(sines, angle, angles)).mul(sign.to(x.scalar())));
-        }, () -> x.at(i)));
+        return g.map(
+                x.element(),
+                x.shape(),
+                i -> Expr.when(
+                        i.get(3).lt(pairs.times(2)),
+                        () -> {
+                            Dim pair = interleaved
+                                    ? i.get(3).floorDiv(2)
+                                    : i.get(3).mod(pairs);
+                            Dim side = interleaved ? i.get(3).mod(2) : i.get(3).floorDiv(pairs);
+                            Dim sign = side.times(2).minus(1);
+                            Expr other =
+                                    x.at(Indices.with(i, 3, i.get(3).minus(interleaved ? sign : sign.times(pairs))));
+                            List<Dim> angle = List.of(i.get(0), i.get(2), pair);
+                            return x.at(i)
+                                    .mul(Broadcast.at(cosines, angle, angles))
+                                    .add(other.mul(Broadcast.at(sines, angle, angles))
+                                            .mul(sign.to(x.scalar())));
+                        },
+                        () -> x.at(i)));
     }
 }

@@ -25,15 +25,29 @@ public final class Compactions {
     static Chosen choose(GraphBuilder g, List<Dim> shape, Function<List<Dim>, Expr> wanted) {
         int last = shape.size() - 1;
         Dim length = shape.getLast();
-        Val places = Prefixes.scan(g, shape, last, Prefixes.Monoid.sum(I32), index -> wanted.apply(index).to(I32));
+        Val places = Prefixes.scan(
+                g,
+                shape,
+                last,
+                Prefixes.Monoid.sum(I32),
+                index -> wanted.apply(index).to(I32));
         Val positions = g.routine(shape, (r, index) -> {
                     var chosen = r.output(INT32, shape);
                     Dim place = Dim.clamped(places.at(index).sub(1), length);
-                    r.when(wanted.apply(index), () -> chosen.set(Indices.with(index, last, place), index.getLast().to(I32)));
+                    r.when(
+                            wanted.apply(index),
+                            () -> chosen.set(
+                                    Indices.with(index, last, place),
+                                    index.getLast().to(I32)));
                 })
                 .getFirst();
-        Val counts = g.map(INT32, shape.subList(0, last), row -> Expr.when(
-                Dim.ZERO.lt(length), () -> places.at(Tuples.appended(row, length.minus(1))), () -> Expr.of(I32, 0)));
+        Val counts = g.map(
+                INT32,
+                shape.subList(0, last),
+                row -> Expr.when(
+                        Dim.ZERO.lt(length),
+                        () -> places.at(Tuples.appended(row, length.minus(1))),
+                        () -> Expr.of(I32, 0)));
         return new Chosen(positions, counts);
     }
 
@@ -49,7 +63,10 @@ public final class Compactions {
         Val found = positions(g, x.count(), i -> x.flat(i).to(Scalar.BOOL));
         return g.map(INT64, List.of(Dim.of(x.rank()), found.dim(0)), index -> {
             List<Dim> coordinates = Axes.unflatten(Dim.clamped(found.at(index.get(1)), x.count()), x.shape());
-            return Tuples.pick(index.get(0), coordinates.stream().map(c -> c.to(I32)).toList()).to(I64);
+            return Tuples.pick(
+                            index.get(0),
+                            coordinates.stream().map(c -> c.to(I32)).toList())
+                    .to(I64);
         });
     }
 
@@ -60,14 +77,17 @@ public final class Compactions {
         return select(g, x, axis, positions(g, condition.dim(0), i -> {
             Expr wanted = condition.at(i).to(Scalar.BOOL);
             Expr inside = i.lt(length);
-            return g.checked(inside.or(wanted.not()), wanted.and(inside), "the condition selects past the end of the input");
+            return g.checked(
+                    inside.or(wanted.not()), wanted.and(inside), "the condition selects past the end of the input");
         }));
     }
 
     /** The slices along an axis at a vector of positions that are known to be on it. */
     public static Val select(GraphBuilder g, Val x, int axis, Val positions) {
         Dim length = x.dim(axis);
-        return g.map(x.element(), Indices.with(x.shape(), axis, positions.dim(0)), index ->
-                x.at(Indices.with(index, axis, Dim.clamped(positions.at(index.get(axis)), length))));
+        return g.map(
+                x.element(),
+                Indices.with(x.shape(), axis, positions.dim(0)),
+                index -> x.at(Indices.with(index, axis, Dim.clamped(positions.at(index.get(axis)), length))));
     }
 }

@@ -28,9 +28,11 @@ public final class Determinants {
         Operands.requireShape(g, "square matrices", x, Indices.join(batch, List.of(order, order)));
         return g.routine(batch, (r, task) -> {
                     var result = r.output(x.element(), batch);
-                    var matrix = r.output(FLOAT64, x.shape(), index -> x.at(index).to(F64));
+                    var matrix =
+                            r.output(FLOAT64, x.shape(), index -> x.at(index).to(F64));
                     BiFunction<Dim, Dim, List<Dim>> at = (row, column) -> Indices.join(task, List.of(row, column));
-                    BiConsumer<Dim, Consumer<Dim>> each = order.isBelow(Dim.of(SHARED_ORDER)) ? r::forEach : r::inParallel;
+                    BiConsumer<Dim, Consumer<Dim>> each =
+                            order.isBelow(Dim.of(SHARED_ORDER)) ? r::forEach : r::inParallel;
                     var product = r.variable(Expr.of(F64, 1));
                     r.forEach(order, k -> {
                         Dim rest = order.minus(k).minus(1);
@@ -48,20 +50,27 @@ public final class Determinants {
                         Expr swapped = best.get().ne(k.to(I32));
                         Dim pivotRow = Dim.clamped(best.get(), order);
                         product.set(product.get().mul(swapped.select(pivot.neg(), pivot)));
-                        r.when(swapped, () -> each.accept(order, column -> {
-                            Expr moved = matrix.get(at.apply(k, column));
-                            matrix.set(at.apply(k, column), matrix.get(at.apply(pivotRow, column)));
-                            matrix.set(at.apply(pivotRow, column), moved);
-                        }));
-                        r.when(pivot.ne(0), () -> each.accept(rest, i -> {
-                            Dim row = k.plus(i).plus(1);
-                            Expr factor = matrix.get(at.apply(row, k)).div(pivot);
-                            r.forEach(rest, j -> {
-                                Dim column = k.plus(j).plus(1);
-                                Expr share = factor.mul(matrix.get(at.apply(k, column)));
-                                matrix.set(at.apply(row, column), matrix.get(at.apply(row, column)).sub(share));
-                            });
-                        }));
+                        r.when(
+                                swapped,
+                                () -> each.accept(order, column -> {
+                                    Expr moved = matrix.get(at.apply(k, column));
+                                    matrix.set(at.apply(k, column), matrix.get(at.apply(pivotRow, column)));
+                                    matrix.set(at.apply(pivotRow, column), moved);
+                                }));
+                        r.when(
+                                pivot.ne(0),
+                                () -> each.accept(rest, i -> {
+                                    Dim row = k.plus(i).plus(1);
+                                    Expr factor = matrix.get(at.apply(row, k)).div(pivot);
+                                    r.forEach(rest, j -> {
+                                        Dim column = k.plus(j).plus(1);
+                                        Expr share = factor.mul(matrix.get(at.apply(k, column)));
+                                        matrix.set(
+                                                at.apply(row, column),
+                                                matrix.get(at.apply(row, column))
+                                                        .sub(share));
+                                    });
+                                }));
                     });
                     result.set(task, product.get().to(x.scalar()));
                 })

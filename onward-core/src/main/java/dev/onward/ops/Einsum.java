@@ -51,7 +51,10 @@ public final class Einsum {
                 throw invalid("a label for each axis of " + x);
             }
             for (int axis = 0; axis < x.rank(); axis++) {
-                sizes.merge(labels.get(axis), x.dim(axis), (a, b) -> Broadcast.shape(g, List.of(a), List.of(b)).getFirst());
+                sizes.merge(
+                        labels.get(axis),
+                        x.dim(axis),
+                        (a, b) -> Broadcast.shape(g, List.of(a), List.of(b)).getFirst());
             }
             inputs.add(new Labelled(x, labels));
         }
@@ -66,10 +69,14 @@ public final class Einsum {
     }
 
     private List<Integer> output(String[] sides, List<Labelled> inputs) {
-        List<Integer> all = inputs.stream().flatMap(input -> input.labels.stream()).toList();
+        List<Integer> all =
+                inputs.stream().flatMap(input -> input.labels.stream()).toList();
         List<Integer> output = sides.length == 2
-                ? labels(sides[1], (int) sizes.keySet().stream().filter(label -> label < 0).count())
-                : sizes.keySet().stream().filter(label -> label < 0 || Collections.frequency(all, label) == 1).toList();
+                ? labels(sides[1], (int)
+                        sizes.keySet().stream().filter(label -> label < 0).count())
+                : sizes.keySet().stream()
+                        .filter(label -> label < 0 || Collections.frequency(all, label) == 1)
+                        .toList();
         if (!all.containsAll(output) || Set.copyOf(output).size() != output.size()) {
             throw invalid("output labels that are distinct and occur in the inputs");
         }
@@ -80,7 +87,11 @@ public final class Einsum {
         if (!term.matches("[a-zA-Z]*+(\\.\\.\\.)?[a-zA-Z]*+")) {
             throw invalid("terms of letters and at most one ellipsis");
         }
-        return term.replace(ELLIPSIS, ".").chars().flatMap(c -> c == '.' ? IntStream.range(-hidden, 0) : IntStream.of(c)).boxed().toList();
+        return term.replace(ELLIPSIS, ".")
+                .chars()
+                .flatMap(c -> c == '.' ? IntStream.range(-hidden, 0) : IntStream.of(c))
+                .boxed()
+                .toList();
     }
 
     private OnwardException invalid(String expected) {
@@ -94,7 +105,9 @@ public final class Einsum {
         List<Integer> columns = own(b, label -> !a.labels.contains(label) && needed.contains(label));
         Val left = matrices(a, batch, rows, summed);
         Val right = matrices(b, batch, summed, columns);
-        Val product = summed.isEmpty() ? Elementwise.binary(g, left, right, Expr::mul) : MatMuls.product(g, left, right, null);
+        Val product = summed.isEmpty()
+                ? Elementwise.binary(g, left, right, Expr::mul)
+                : MatMuls.product(g, left, right, null);
         List<Integer> labels = Indices.join(batch, Indices.join(rows, columns));
         return new Labelled(Shapes.reshape(g, product, shape(labels)), labels);
     }
@@ -109,7 +122,9 @@ public final class Einsum {
     }
 
     private List<Dim> shape(List<Integer> labels) {
-        return labels.stream().map(label -> Objects.requireNonNull(sizes.get(label))).toList();
+        return labels.stream()
+                .map(label -> Objects.requireNonNull(sizes.get(label)))
+                .toList();
     }
 
     /** Orders the axes by label, takes the diagonal of repeated ones and sums over the others. */
@@ -117,9 +132,14 @@ public final class Einsum {
         List<Integer> summed = own(x, label -> !labels.contains(label));
         List<Integer> all = Indices.join(labels, summed);
         Function<List<Dim>, Expr> element = index -> Broadcast.at(
-                x.tensor, x.labels.stream().map(label -> index.get(all.indexOf(label))).toList(), shape(x.labels));
-        return g.map(x.tensor.element(), shape(labels), index -> summed.isEmpty()
-                ? element.apply(index)
-                : Fold.sum(x.tensor.scalar(), shape(summed), rest -> element.apply(Indices.join(index, rest))));
+                x.tensor,
+                x.labels.stream().map(label -> index.get(all.indexOf(label))).toList(),
+                shape(x.labels));
+        return g.map(
+                x.tensor.element(),
+                shape(labels),
+                index -> summed.isEmpty()
+                        ? element.apply(index)
+                        : Fold.sum(x.tensor.scalar(), shape(summed), rest -> element.apply(Indices.join(index, rest))));
     }
 }

@@ -22,16 +22,19 @@ public final class Filterbanks {
             Expr angle = index.getFirst().to(F64).mul(2 * Math.PI).div(period);
             Expr sum = Expr.of(F64, 0);
             for (int k = weights.length - 1; k >= 0; k--) {
-                sum = sum.add(k == 0 ? sum.constant(weights[k]) : angle.mul(k).cos().mul(weights[k]));
+                sum = sum.add(
+                        k == 0 ? sum.constant(weights[k]) : angle.mul(k).cos().mul(weights[k]));
             }
             return sum.to(Scalar.of(type));
         });
     }
 
     /** Triangular filters [length / 2 + 1, bands] whose corners are whole bins, evenly spaced on the mel scale. */
-    public static Val mel(GraphBuilder g, ElementType type, Dim bands, Dim length, Expr rate, Expr lowest, Expr highest) {
+    public static Val mel(
+            GraphBuilder g, ElementType type, Dim bands, Dim length, Expr rate, Expr lowest, Expr highest) {
         Expr start = lowest.to(F64).div(700).log1p();
-        Expr step = highest.to(F64).div(700).log1p().sub(start).div(bands.plus(2).to(F64));
+        Expr step =
+                highest.to(F64).div(700).log1p().sub(start).div(bands.plus(2).to(F64));
         Val corners = g.map(FLOAT64, List.of(bands.plus(2)), index -> {
             Expr hertz = start.add(step.mul(index.getFirst().to(F64))).expm1().mul(700);
             return hertz.mul(length.plus(1).to(F64)).div(rate.to(F64)).floor();
@@ -41,7 +44,8 @@ public final class Filterbanks {
             Expr low = corners.at(index.get(1));
             Expr peak = corners.at(index.get(1).plus(1));
             Expr high = corners.at(index.get(1).plus(2));
-            Expr slope = bin.lt(peak).select(bin.sub(low).div(peak.sub(low)), high.sub(bin).div(high.sub(peak)));
+            Expr slope = bin.lt(peak)
+                    .select(bin.sub(low).div(peak.sub(low)), high.sub(bin).div(high.sub(peak)));
             return bin.eq(peak).select(bin.constant(1), slope.max(0)).to(Scalar.of(type));
         });
     }

@@ -1,6 +1,5 @@
 package dev.onward.ops;
 
-import static dev.onward.ElementType.FLOAT64;
 import static dev.onward.ir.Scalar.F64;
 import static dev.onward.ir.Scalar.I32;
 import static dev.onward.ir.Scalar.I64;
@@ -33,7 +32,10 @@ public final class Fourier {
     /** The transform of the input cut or padded to a length. A one-sided result omits the mirrored half. */
     public static Val forward(GraphBuilder g, Val x, int axis, Dim length, boolean oneSided) {
         Val spectrum = transform(g, x, axis, length, -1, index -> padded(x, axis, index));
-        List<Dim> shape = Indices.with(spectrum.shape(), axis, oneSided ? spectrum.dim(axis).floorDiv(2).plus(1) : spectrum.dim(axis));
+        List<Dim> shape = Indices.with(
+                spectrum.shape(),
+                axis,
+                oneSided ? spectrum.dim(axis).floorDiv(2).plus(1) : spectrum.dim(axis));
         return g.map(x.element(), shape, index -> {
             // The middle bin of a real signal is real, whatever the rounding was.
             Expr real = x.dim(-1).eq(Dim.ONE).and(index.get(axis).times(2).eq(spectrum.dim(axis)));
@@ -47,7 +49,8 @@ public final class Fourier {
             Dim mirror = length.max(1).minus(index.get(axis));
             return Expr.when(
                     Expr.of(oneSided).and(mirror.lt(index.get(axis))),
-                    () -> padded(x, axis, Indices.with(index, axis, mirror)).mul(index.getLast().times(-2).plus(1).to(x.scalar())),
+                    () -> padded(x, axis, Indices.with(index, axis, mirror))
+                            .mul(index.getLast().times(-2).plus(1).to(x.scalar())),
                     () -> padded(x, axis, index));
         });
         List<Dim> shape = Indices.with(signal.shape(), x.rank() - 1, oneSided ? Dim.ONE : COMPLEX);
@@ -55,7 +58,8 @@ public final class Fourier {
     }
 
     /** The transforms of the frames of a signal [batch, samples, parts]: [batch, frames, bins, 2]. */
-    public static Val shortTime(GraphBuilder g, Val signal, Dim step, Dim length, @Nullable Val window, boolean oneSided) {
+    public static Val shortTime(
+            GraphBuilder g, Val signal, Dim step, Dim length, @Nullable Val window, boolean oneSided) {
         Operands.requireRank("a signal", signal, 3);
         g.check(
                 Dim.ZERO.lt(step).and(Dim.ZERO.lt(length)).and(length.le(signal.dim(1))),
@@ -81,9 +85,12 @@ public final class Fourier {
                 () -> Expr.of(x.scalar(), 0));
     }
 
-    private static Val transform(GraphBuilder g, Val x, int axis, Dim given, int sign, Function<List<Dim>, Expr> input) {
+    private static Val transform(
+            GraphBuilder g, Val x, int axis, Dim given, int sign, Function<List<Dim>, Expr> input) {
         g.check(
-                Expr.of(axis < x.rank() - 1).and(x.dim(-1).minus(1).within(COMPLEX)).and(Dim.ZERO.lt(given)),
+                Expr.of(axis < x.rank() - 1)
+                        .and(x.dim(-1).minus(1).within(COMPLEX))
+                        .and(Dim.ZERO.lt(given)),
                 "expected a last axis of 1 or 2 parts, another axis to transform and a positive length, but found %s, %s and %s",
                 x.shape(),
                 axis,
@@ -172,7 +179,8 @@ public final class Fourier {
         }
 
         Complex times(Complex other) {
-            return new Complex(re.mul(other.re).sub(im.mul(other.im)), re.mul(other.im).add(im.mul(other.re)));
+            return new Complex(
+                    re.mul(other.re).sub(im.mul(other.im)), re.mul(other.im).add(im.mul(other.re)));
         }
     }
 }

@@ -13,7 +13,6 @@ import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
 import dev.onward.ir.Window;
 import java.util.Arrays;
-import java.util.List;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -42,7 +41,10 @@ public final class IntegerProducts {
                     : zero.isConstant()
                             ? zero.tensor().toDoubleArray()
                             : new double[] {Quantiser.lowest(zero.element()), Quantiser.highest(zero.element())};
-            return Arrays.stream(zeros).map(point -> Math.max(point - low, high - point)).max().orElse(1);
+            return Arrays.stream(zeros)
+                    .map(point -> Math.max(point - low, high - point))
+                    .max()
+                    .orElse(1);
         }
     }
 
@@ -57,17 +59,26 @@ public final class IntegerProducts {
     public static Val matmul(GraphBuilder g, Codes a, Codes b) {
         int inner = Math.max(0, b.values.rank() - 2);
         Dim depth = b.values.dim(inner);
-        g.check(a.values.dim(-1).eq(depth), "cannot multiply matrices of shapes %s and %s", a.values.shape(), b.values.shape());
-        return sum(g, depth, a.reach() * b.reach(), (type, start, length) -> MatMuls.matmul(
+        g.check(
+                a.values.dim(-1).eq(depth),
+                "cannot multiply matrices of shapes %s and %s",
+                a.values.shape(),
+                b.values.shape());
+        return sum(
                 g,
-                Shapes.narrow(g, a.centred(g, type), a.values.rank() - 1, start, length),
-                Shapes.narrow(g, b.centred(g, type), inner, start, length)));
+                depth,
+                a.reach() * b.reach(),
+                (type, start, length) -> MatMuls.matmul(
+                        g,
+                        Shapes.narrow(g, a.centred(g, type), a.values.rank() - 1, start, length),
+                        Shapes.narrow(g, b.centred(g, type), inner, start, length)));
     }
 
     /** The float32 product of two quantised matrices, plus a bias. */
     public static Val decoded(GraphBuilder g, Val a, Quantiser ofA, Val b, Quantiser ofB, @Nullable Val bias) {
         Val sums = matmul(g, new Codes(a, ofA.zero()), new Codes(b, ofB.zero()));
-        Val product = new Quantiser(Elementwise.binary(g, ofA.scale(), ofB.scale(), Expr::mul), null).decode(g, sums, FLOAT32);
+        Val product = new Quantiser(Elementwise.binary(g, ofA.scale(), ofB.scale(), Expr::mul), null)
+                .decode(g, sums, FLOAT32);
         return bias == null ? product : Elementwise.binary(g, product, Elementwise.cast(g, bias, FLOAT32), Expr::add);
     }
 
@@ -84,11 +95,18 @@ public final class IntegerProducts {
         double taps = Dim.product(window.sizes()).value();
         return sum(g, depth, taps * x.reach() * weights.reach(), (type, start, length) -> {
             Val all = x.centred(g, type);
-            Val channels = length.equals(depth) ? all : g.map(all.element(), Indices.with(all.shape(), 1, length.times(groups)), index -> {
-                Dim channel = index.get(1).floorDiv(length).times(depth).plus(start).plus(index.get(1).mod(length));
-                return all.at(Indices.with(index, 1, channel));
-            });
-            return Convolutions.conv(g, channels, Shapes.narrow(g, weights.centred(g, type), 1, start, length), null, window, groups);
+            Val channels = length.equals(depth)
+                    ? all
+                    : g.map(all.element(), Indices.with(all.shape(), 1, length.times(groups)), index -> {
+                        Dim channel = index.get(1)
+                                .floorDiv(length)
+                                .times(depth)
+                                .plus(start)
+                                .plus(index.get(1).mod(length));
+                        return all.at(Indices.with(index, 1, channel));
+                    });
+            return Convolutions.conv(
+                    g, channels, Shapes.narrow(g, weights.centred(g, type), 1, start, length), null, window, groups);
         });
     }
 
@@ -100,7 +118,11 @@ public final class IntegerProducts {
         }
         long step = depth.value() <= longest || longest < ALIGNMENT ? longest : longest / ALIGNMENT * ALIGNMENT;
         return LongStream.iterate(0, start -> start < depth.value(), start -> start + step)
-                .mapToObj(start -> Elementwise.cast(g, g.exactly(() -> stretch.product(F32, Dim.of(start), depth.minus(start).min(step))), INT32))
+                .mapToObj(start -> Elementwise.cast(
+                        g,
+                        g.exactly(() -> stretch.product(
+                                F32, Dim.of(start), depth.minus(start).min(step))),
+                        INT32))
                 .reduce((a, b) -> Elementwise.binary(g, a, b, Expr::add))
                 .orElseThrow();
     }

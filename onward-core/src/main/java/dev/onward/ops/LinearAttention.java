@@ -18,7 +18,12 @@ import org.jspecify.annotations.Nullable;
  * @param decay the log of what the state keeps at each step; it broadcasts to the keys
  * @param rate for the delta rule, how far each step corrects what the state recalls; it broadcasts to the values
  */
-public record LinearAttention(Val queries, Val keys, Val values, @Nullable Val decay, @Nullable Val rate) {
+public record LinearAttention(
+        Val queries,
+        Val keys,
+        Val values,
+        @Nullable Val decay,
+        @Nullable Val rate) {
     /** The output, and the final state [batch, heads, key size, value size]. Each of its columns is a task. */
     public List<Val> run(GraphBuilder g, @Nullable Val past, @Nullable Double scale) {
         Dim size = keys.dim(3);
@@ -27,7 +32,9 @@ public record LinearAttention(Val queries, Val keys, Val values, @Nullable Val d
         Operands.requireShape(g, "queries", queries, Indices.with(keys.shape(), 1, queries.dim(1)));
         Operands.requireShape(g, "values", values, Indices.with(keys.shape(), 3, values.dim(3)));
         Operands.requireShape(g, "a state", past, stateShape);
-        Val kept = decay == null ? null : g.map(FLOAT32, decay.shape(), i -> decay.at(i).to(F32).exp());
+        Val kept = decay == null
+                ? null
+                : g.map(FLOAT32, decay.shape(), i -> decay.at(i).to(F32).exp());
         if (kept != null) {
             Broadcast.require(g, kept, keys.shape());
         }
@@ -38,24 +45,39 @@ public record LinearAttention(Val queries, Val keys, Val values, @Nullable Val d
         Expr factor = Attentions.scale(scale, size).to(F32);
         List<Val> results = g.routine(Indices.without(stateShape, 2), (r, task) -> {
             var output = r.output(queries.element(), Indices.with(queries.shape(), 3, values.dim(3)));
-            var state = r.output(FLOAT32, stateShape, i -> past == null ? zero : past.at(i).to(F32));
+            var state = r.output(
+                    FLOAT32, stateShape, i -> past == null ? zero : past.at(i).to(F32));
             Function<Dim, List<Dim>> cell = d -> Indices.inserted(task, 2, d);
             Function<Function<Dim, Expr>, Expr> recall = vector -> {
                 var sum = r.variable(zero);
-                r.forEach(size, d -> sum.set(sum.get().add(state.get(cell.apply(d)).mul(vector.apply(d).to(F32)))));
+                r.forEach(
+                        size,
+                        d -> sum.set(sum.get()
+                                .add(state.get(cell.apply(d))
+                                        .mul(vector.apply(d).to(F32)))));
                 return sum.get();
             };
             r.forEach(keys.dim(2), step -> {
                 Function<Dim, List<Dim>> now = d -> List.of(task.get(0), task.get(1), step, d);
                 if (kept != null) {
-                    r.forEach(size, d -> state.set(cell.apply(d), state.get(cell.apply(d)).mul(Broadcast.at(kept, now.apply(d), keys.shape()))));
+                    r.forEach(
+                            size,
+                            d -> state.set(
+                                    cell.apply(d),
+                                    state.get(cell.apply(d)).mul(Broadcast.at(kept, now.apply(d), keys.shape()))));
                 }
                 List<Dim> own = now.apply(task.get(2));
                 Expr value = values.at(own).to(F32);
                 Expr written = rate == null
                         ? value
-                        : value.sub(recall.apply(d -> keys.at(now.apply(d)))).mul(Broadcast.at(rate, own, values.shape()).to(F32));
-                r.forEach(size, d -> state.set(cell.apply(d), state.get(cell.apply(d)).add(keys.at(now.apply(d)).to(F32).mul(written))));
+                        : value.sub(recall.apply(d -> keys.at(now.apply(d))))
+                                .mul(Broadcast.at(rate, own, values.shape()).to(F32));
+                r.forEach(
+                        size,
+                        d -> state.set(
+                                cell.apply(d),
+                                state.get(cell.apply(d))
+                                        .add(keys.at(now.apply(d)).to(F32).mul(written))));
                 r.forEach(group, member -> {
                     Dim head = task.get(1).times(group).plus(member);
                     Expr read = recall.apply(d -> queries.at(Indices.with(now.apply(d), 1, head)));

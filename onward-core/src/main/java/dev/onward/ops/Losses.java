@@ -40,14 +40,16 @@ public final class Losses {
                 ignored == null ? Expr.TRUE : targets.at(index).to(I64).ne(Expr.of(I64, ignored.longValue())),
                 () -> Operands.lookUp(g, "a target", targets.at(index), logs.dim(1), term),
                 () -> zero);
-        Function<List<Dim>, Expr> loss = index ->
-                ofTarget.apply(index, label -> logs.at(Indices.inserted(index, 1, label)).neg().mul(weight.apply(label)));
+        Function<List<Dim>, Expr> loss = index -> ofTarget.apply(
+                index, label -> logs.at(Indices.inserted(index, 1, label)).neg().mul(weight.apply(label)));
         if (reduction == Reduction.NONE) {
             return g.map(logs.element(), shape, loss);
         }
         return g.map(logs.element(), List.of(), _ -> {
             Expr sum = Fold.sum(zero.type(), shape, loss);
-            return reduction == Reduction.SUM ? sum : sum.div(Fold.sum(zero.type(), shape, index -> ofTarget.apply(index, weight)));
+            return reduction == Reduction.SUM
+                    ? sum
+                    : sum.div(Fold.sum(zero.type(), shape, index -> ofTarget.apply(index, weight)));
         });
     }
 }

@@ -41,7 +41,8 @@ public final class NGrams {
 
     /** The counts [rows, width] in tokens [rows, length]. The tokens of an n-gram are evenly up to {@code skips} apart. */
     public Val count(GraphBuilder g, Val tokens, int width, int skips) {
-        Val keys = g.constant(Tensor.of(edges.keySet().stream().mapToLong(Long::longValue).toArray(), edges.size()));
+        Val keys = g.constant(
+                Tensor.of(edges.keySet().stream().mapToLong(Long::longValue).toArray(), edges.size()));
         Val children = integers(g, edges.values());
         Val counted = integers(g, columns);
         Dim length = tokens.dim(1);
@@ -51,11 +52,19 @@ public final class NGrams {
         Val found = g.map(INT32, List.of(tokens.dim(0), Dim.product(walks)), index -> {
             List<Dim> walk = Axes.unflatten(index.get(1), walks);
             Expr node = Fold.serial(List.of(walk.get(1).plus(1)), List.of(Expr.of(I32, 0)), (step, state) -> {
-                        Dim position = walk.get(2).plus(step.getFirst().times(walk.get(0).plus(1)));
-                        return List.of(Expr.when(position.lt(length), () -> {
-                            Expr key = state.getFirst().to(I64).shl(Integer.SIZE).or(tokens.at(index.get(0), position).to(I64));
-                            return Lookups.orElse(children, Searches.find(keys, key), spare.constant(-1));
-                        }, () -> spare.constant(-1)));
+                        Dim position = walk.get(2)
+                                .plus(step.getFirst().times(walk.get(0).plus(1)));
+                        return List.of(Expr.when(
+                                position.lt(length),
+                                () -> {
+                                    Expr key = state.getFirst()
+                                            .to(I64)
+                                            .shl(Integer.SIZE)
+                                            .or(tokens.at(index.get(0), position)
+                                                    .to(I64));
+                                    return Lookups.orElse(children, Searches.find(keys, key), spare.constant(-1));
+                                },
+                                () -> spare.constant(-1)));
                     })
                     .getFirst();
             Expr column = Lookups.orElse(counted, node, spare);

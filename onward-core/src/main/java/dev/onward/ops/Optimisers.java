@@ -28,8 +28,11 @@ public final class Optimisers {
             Expr mean = memory.get(0).mul(alpha).add(gradient.mul(1 - alpha));
             Expr squares = memory.get(1).mul(beta).add(gradient.mul(gradient).mul(1 - beta));
             Expr one = count.constant(1);
-            Expr unbiased = one.sub(count.constant(beta).pow(count)).sqrt().div(one.sub(count.constant(alpha).pow(count)));
-            Expr step = rate.mul(count.gt(0).select(unbiased, one)).mul(mean.div(squares.sqrt().add(epsilon)));
+            Expr unbiased = one.sub(count.constant(beta).pow(count))
+                    .sqrt()
+                    .div(one.sub(count.constant(alpha).pow(count)));
+            Expr step = rate.mul(count.gt(0).select(unbiased, one))
+                    .mul(mean.div(squares.sqrt().add(epsilon)));
             return List.of(weight.sub(step).mul(1 - shrink), mean, squares);
         };
     }

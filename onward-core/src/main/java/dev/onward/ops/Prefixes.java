@@ -37,11 +37,15 @@ public final class Prefixes {
      * @param reverse starts from the end of the axis
      */
     public static Val cumulative(GraphBuilder g, Val x, int axis, Monoid monoid, boolean exclusive, boolean reverse) {
-        UnaryOperator<List<Dim>> directed =
-                index -> reverse ? Indices.with(index, axis, x.dim(axis).minus(index.get(axis)).minus(1)) : index;
+        UnaryOperator<List<Dim>> directed = index -> reverse
+                ? Indices.with(index, axis, x.dim(axis).minus(index.get(axis)).minus(1))
+                : index;
         Val running = scan(g, x.shape(), axis, monoid, index -> {
             Dim source = index.get(axis).minus(exclusive ? 1 : 0);
-            return Expr.when(source.ge(Dim.ZERO), () -> x.at(directed.apply(Indices.with(index, axis, source))), monoid::identity);
+            return Expr.when(
+                    source.ge(Dim.ZERO),
+                    () -> x.at(directed.apply(Indices.with(index, axis, source))),
+                    monoid::identity);
         });
         return g.map(x.element(), x.shape(), index -> running.at(directed.apply(index)));
     }
@@ -59,17 +63,28 @@ public final class Prefixes {
         }
         // Only the chunks before the last one need a total, and they are all whole.
         List<Dim> whole = Indices.with(shape, axis, length.minus(1).max(0).floorDiv(CHUNK));
-        Val totals = g.map(monoid.identity.type().storage(), whole, chunk -> Fold.serial(
-                        List.of(Dim.of(CHUNK)), List.of(monoid.identity), (step, total) -> {
+        Val totals = g.map(
+                monoid.identity.type().storage(),
+                whole,
+                chunk -> Fold.serial(List.of(Dim.of(CHUNK)), List.of(monoid.identity), (step, total) -> {
                             Dim position = chunk.get(axis).times(CHUNK).plus(step.getFirst());
-                            return List.of(monoid.combine.apply(total.getFirst(), element.apply(Indices.with(chunk, axis, position))));
+                            return List.of(monoid.combine.apply(
+                                    total.getFirst(), element.apply(Indices.with(chunk, axis, position))));
                         })
-                .getFirst());
+                        .getFirst());
         Val running = scan(g, whole, axis, monoid, totals::at, levels - 1);
-        return scanChunks(g, shape, axis, Dim.of(CHUNK), monoid, element, chunk -> Expr.when(
-                Dim.ZERO.lt(chunk.get(axis)),
-                () -> running.at(Indices.with(chunk, axis, chunk.get(axis).minus(1))),
-                monoid::identity));
+        return scanChunks(
+                g,
+                shape,
+                axis,
+                Dim.of(CHUNK),
+                monoid,
+                element,
+                chunk -> Expr.when(
+                        Dim.ZERO.lt(chunk.get(axis)),
+                        () -> running.at(
+                                Indices.with(chunk, axis, chunk.get(axis).minus(1))),
+                        monoid::identity));
     }
 
     private static Val scanChunks(

@@ -35,42 +35,72 @@ public record Quantiser(Val scale, @Nullable Val zero) {
         }
         int own = x.axis(axis);
         if (block > 0) {
-            Operands.requireShape(g, "a value for each block", parameter, Indices.with(x.shape(), own, x.dim(own).ceilDiv(block)));
-            return g.map(parameter.element(), x.shape(), index -> parameter.at(Indices.with(index, own, index.get(own).floorDiv(block))));
+            Operands.requireShape(
+                    g,
+                    "a value for each block",
+                    parameter,
+                    Indices.with(x.shape(), own, x.dim(own).ceilDiv(block)));
+            return g.map(
+                    parameter.element(),
+                    x.shape(),
+                    index ->
+                            parameter.at(Indices.with(index, own, index.get(own).floorDiv(block))));
         }
         Val spread = parameter.rank() > 1
                 ? parameter
-                : Shapes.reshape(g, parameter, Indices.with(Collections.nCopies(x.rank() - own, Dim.ONE), 0, parameter.dim(0)));
+                : Shapes.reshape(
+                        g, parameter, Indices.with(Collections.nCopies(x.rank() - own, Dim.ONE), 0, parameter.dim(0)));
         Broadcast.require(g, spread, x.shape());
         return spread;
     }
 
     /** The unsigned 8-bit mapping that just covers a tensor's values and zero. */
     public static Quantiser covering(GraphBuilder g, Val x) {
-        Function<BinaryOperator<Expr>, Val> extreme = join ->
-                g.map(FLOAT32, List.of(), _ -> Fold.reduce(x.shape(), Expr.of(F32, 0), index -> x.at(index).to(F32), join));
+        Function<BinaryOperator<Expr>, Val> extreme = join -> g.map(
+                FLOAT32,
+                List.of(),
+                _ -> Fold.reduce(
+                        x.shape(), Expr.of(F32, 0), index -> x.at(index).to(F32), join));
         Val least = extreme.apply(Expr::min);
-        Val scale = Elementwise.binary(g, extreme.apply(Expr::max), least, (high, low) -> high.eq(low).select(high.constant(1), high.sub(low)).div(255));
-        return new Quantiser(scale, g.map(UINT8, List.of(), _ -> code(UINT8, least.at().neg().div(scale.at()), Expr.of(F32, 0))));
+        Val scale = Elementwise.binary(
+                g,
+                extreme.apply(Expr::max),
+                least,
+                (high, low) ->
+                        high.eq(low).select(high.constant(1), high.sub(low)).div(255));
+        return new Quantiser(
+                scale, g.map(UINT8, List.of(), _ -> code(UINT8, least.at().neg().div(scale.at()), Expr.of(F32, 0))));
     }
 
     /** The codes less their zero points, in a type that holds the differences. */
     static Val centre(GraphBuilder g, Val codes, @Nullable Val zero, Scalar type) {
         return zero == null
                 ? Elementwise.cast(g, codes, type.storage())
-                : Elementwise.apply(g, type.storage(), List.of(codes, zero), x -> x.get(0).to(type).sub(x.get(1).to(type)));
+                : Elementwise.apply(
+                        g,
+                        type.storage(),
+                        List.of(codes, zero),
+                        x -> x.get(0).to(type).sub(x.get(1).to(type)));
     }
 
     public Val decode(GraphBuilder g, Val codes, ElementType type) {
         Val centred = centre(g, codes, zero, codes.scalar());
-        return Elementwise.apply(g, type, List.of(centred, scale), x -> x.get(0).to(F32).mul(x.get(1).to(F32)).to(Scalar.of(type)));
+        return Elementwise.apply(
+                g,
+                type,
+                List.of(centred, scale),
+                x -> x.get(0).to(F32).mul(x.get(1).to(F32)).to(Scalar.of(type)));
     }
 
     /** {@code x / scale}, divided in a given precision. */
     public Val steps(GraphBuilder g, Val x, ElementType precision) {
         Scalar type = Scalar.of(precision);
         UnaryOperator<Expr> rounded = value -> Codecs.round(precision, value.to(type));
-        return Elementwise.apply(g, precision, List.of(x, scale), both -> rounded.apply(rounded.apply(both.get(0)).div(rounded.apply(both.get(1)))));
+        return Elementwise.apply(
+                g,
+                precision,
+                List.of(x, scale),
+                both -> rounded.apply(rounded.apply(both.get(0)).div(rounded.apply(both.get(1)))));
     }
 
     /** The nearest integer codes, or the outermost ones. */
@@ -82,7 +112,11 @@ public record Quantiser(Val scale, @Nullable Val zero) {
     public Val round(GraphBuilder g, Val steps, ElementType type) {
         return zero == null
                 ? g.map(type, steps.shape(), index -> code(type, steps.at(index), Expr.of(steps.scalar(), 0)))
-                : Elementwise.apply(g, type, List.of(steps, zero), x -> code(type, x.get(0), x.get(1).to(steps.scalar())));
+                : Elementwise.apply(
+                        g,
+                        type,
+                        List.of(steps, zero),
+                        x -> code(type, x.get(0), x.get(1).to(steps.scalar())));
     }
 
     /** The codes of this mapping for sums whose unit is {@code unit}. */

@@ -39,13 +39,18 @@ public final class Randoms {
     }
 
     public static Val uniform(GraphBuilder g, ElementType type, List<Dim> shape, long seed, double low, double high) {
-        return g.map(type, shape, index -> unit(floats(type), seed, index, shape).mul(high - low).add(low));
+        return g.map(
+                type,
+                shape,
+                index -> unit(floats(type), seed, index, shape).mul(high - low).add(low));
     }
 
     /** By the Box-Muller transform. */
-    public static Val normal(GraphBuilder g, ElementType type, List<Dim> shape, long seed, double mean, double deviation) {
+    public static Val normal(
+            GraphBuilder g, ElementType type, List<Dim> shape, long seed, double mean, double deviation) {
         return g.map(type, shape, index -> {
-            Expr radius = unit(floats(type), seed, index, shape).neg().log1p().mul(-2).sqrt();
+            Expr radius =
+                    unit(floats(type), seed, index, shape).neg().log1p().mul(-2).sqrt();
             Expr angle = unit(floats(type), seed + GOLDEN_GAMMA, index, shape).mul(2 * Math.PI);
             return radius.mul(angle.cos()).mul(deviation).add(mean);
         });
@@ -53,15 +58,25 @@ public final class Randoms {
 
     /** One where a draw falls below the input, and otherwise zero. */
     public static Val bernoulli(GraphBuilder g, ElementType type, Val chances, long seed) {
-        return g.map(type, chances.shape(), index ->
-                unit(floats(chances.element()), seed, index, chances.shape()).lt(chances.at(index)).to(Scalar.of(type)));
+        return g.map(
+                type,
+                chances.shape(),
+                index -> unit(floats(chances.element()), seed, index, chances.shape())
+                        .lt(chances.at(index))
+                        .to(Scalar.of(type)));
     }
 
     /** Zeroes each element by some chance and scales up the others. Also yields which were kept. */
     public static List<Val> dropout(GraphBuilder g, Val x, Expr chance, long seed) {
-        Val kept = g.map(BOOL, x.shape(), index -> unit(F32, seed, index, x.shape()).ge(chance.to(F32)));
+        Val kept = g.map(
+                BOOL, x.shape(), index -> unit(F32, seed, index, x.shape()).ge(chance.to(F32)));
         Expr share = chance.to(x.scalar()).neg().add(1);
-        return List.of(g.map(x.element(), x.shape(), index -> kept.at(index).select(x.at(index).div(share), share.constant(0))), kept);
+        return List.of(
+                g.map(
+                        x.element(),
+                        x.shape(),
+                        index -> kept.at(index).select(x.at(index).div(share), share.constant(0))),
+                kept);
     }
 
     /** Draws classes [batch, samples] from logits [batch, classes]. */
@@ -74,7 +89,10 @@ public final class Randoms {
         List<Dim> shape = List.of(logits.dim(0), samples);
         return g.map(type, shape, index -> {
             Expr draw = unit(F64, seed, index, shape).mul(bounds.at(index.getFirst(), classes.minus(1)));
-            return Searches.leading(classes.minus(1).max(0), i -> bounds.at(index.getFirst(), i).le(draw)).to(Scalar.of(type));
+            return Searches.leading(
+                            classes.minus(1).max(0),
+                            i -> bounds.at(index.getFirst(), i).le(draw))
+                    .to(Scalar.of(type));
         });
     }
 

@@ -3,12 +3,9 @@ package dev.onward.ops;
 import static dev.onward.ir.Scalar.I32;
 import static dev.onward.ir.Scalar.I64;
 
-import dev.onward.ir.ControlFlow;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
-import dev.onward.ir.Lists;
-import dev.onward.ir.Type;
 import dev.onward.ir.Val;
 import java.util.List;
 import java.util.function.BiFunction;
@@ -22,6 +19,8 @@ public final class Recurrences {
     @FunctionalInterface
     public interface Cell {
         /**
+         * The next states.
+         *
          * @param input the projected input [batch, gates * hidden]
          * @param states each [batch, hidden], with the layer's output first
          */
@@ -56,22 +55,32 @@ public final class Recurrences {
         Operands.requireShape(g, "sequence lengths", lengths, sequence.dim(1));
         Function<Dim, Expr> length = item -> lengths == null
                 ? steps.to(I32)
-                : g.checked(Operands.isOn(lengths.at(item), steps.plus(1)), lengths.at(item).to(I32), "a sequence length is out of range");
-        BiFunction<Dim, Dim, Expr> live = (step, item) -> lengths == null ? Expr.TRUE : step.to(I32).lt(length.apply(item));
+                : g.checked(
+                        Operands.isOn(lengths.at(item), steps.plus(1)),
+                        lengths.at(item).to(I32),
+                        "a sequence length is out of range");
+        BiFunction<Dim, Dim, Expr> live =
+                (step, item) -> lengths == null ? Expr.TRUE : step.to(I32).lt(length.apply(item));
         BiFunction<Dim, Dim, Dim> time = (step, item) ->
                 Dim.clamped(reverse ? length.apply(item).sub(step.to(I32)).sub(1) : step.to(I32), steps);
         Stepper stepper = (body, step, states) -> {
-            Val input = body.map(sequence.element(), Indices.from(sequence.shape(), 1), index ->
-                    sequence.at(Indices.inserted(index, 0, time.apply(step, index.getFirst()))));
+            Val input = body.map(
+                    sequence.element(),
+                    Indices.from(sequence.shape(), 1),
+                    index -> sequence.at(Indices.inserted(index, 0, time.apply(step, index.getFirst()))));
             List<Val> next = cell.step(body, input, states);
             return IntStream.range(0, states.size())
-                    .mapToObj(i -> body.map(sequence.element(), states.get(i).shape(), index ->
-                            live.apply(step, index.getFirst()).select(next.get(i).at(index), states.get(i).at(index))))
+                    .mapToObj(i -> body.map(
+                            sequence.element(),
+                            states.get(i).shape(),
+                            index -> live.apply(step, index.getFirst())
+                                    .select(next.get(i).at(index), states.get(i).at(index))))
                     .toList();
         };
         Result raw = repeat(g, steps, initial, stepper);
         Val outputs = g.map(sequence.element(), raw.outputs.shape(), index -> {
-            Expr value = raw.outputs.at(reverse ? Indices.with(index, 0, time.apply(index.get(0), index.get(1))) : index);
+            Expr value =
+                    raw.outputs.at(reverse ? Indices.with(index, 0, time.apply(index.get(0), index.get(1))) : index);
             return live.apply(index.get(0), index.get(1)).select(value, value.constant(0));
         });
         return new Result(outputs, raw.states);

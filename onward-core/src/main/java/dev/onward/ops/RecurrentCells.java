@@ -44,14 +44,23 @@ public final class RecurrentCells {
         return (g, input, states) -> {
             Val h = states.getFirst();
             Val own = Recurrences.project(g, h, weights, bias);
-            BiFunction<Integer, List<Dim>, Expr> opened = (place, i) -> by.gate.apply(gate(input, place, h, i).add(gate(own, place, h, i)));
-            Val remembered = g.map(h.element(), h.shape(), i -> opened.apply(at.reset, i).mul(resetLast ? gate(own, at.candidate, h, i) : h.at(i)));
+            BiFunction<Integer, List<Dim>, Expr> opened =
+                    (place, i) -> by.gate.apply(gate(input, place, h, i).add(gate(own, place, h, i)));
+            Val remembered = g.map(
+                    h.element(),
+                    h.shape(),
+                    i -> opened.apply(at.reset, i).mul(resetLast ? gate(own, at.candidate, h, i) : h.at(i)));
             Val recurrent = resetLast
                     ? remembered
-                    : Recurrences.project(g, remembered, part(g, weights, at.candidate, h.dim(1)), bias == null ? null : part(g, bias, at.candidate, h.dim(1)));
+                    : Recurrences.project(
+                            g,
+                            remembered,
+                            part(g, weights, at.candidate, h.dim(1)),
+                            bias == null ? null : part(g, bias, at.candidate, h.dim(1)));
             return List.of(g.map(h.element(), h.shape(), i -> {
                 Expr update = opened.apply(at.update, i);
-                Expr candidate = by.candidate.apply(gate(input, at.candidate, h, i).add(recurrent.at(i)));
+                Expr candidate =
+                        by.candidate.apply(gate(input, at.candidate, h, i).add(recurrent.at(i)));
                 return update.constant(1).sub(update).mul(candidate).add(update.mul(h.at(i)));
             }));
         };
@@ -70,14 +79,26 @@ public final class RecurrentCells {
             Val sums = Elementwise.binary(g, input, ofState.apply(g, h), Expr::add);
             BiFunction<Integer, Val, Val> opened = (place, cell) -> g.map(h.element(), h.shape(), i -> {
                 Expr sum = gate(sums, place, h, i);
-                return by.gate.apply(peepholes == null ? sum : sum.add(peepholes.at(i.get(1).plus(h.dim(1).times(place))).mul(cell.at(i))));
+                return by.gate.apply(
+                        peepholes == null
+                                ? sum
+                                : sum.add(peepholes
+                                        .at(i.get(1).plus(h.dim(1).times(place)))
+                                        .mul(cell.at(i))));
             });
             Val before = states.get(1);
             Val taken = opened.apply(at.input, before);
-            Val kept = coupled ? Elementwise.unary(g, taken, x -> x.constant(1).sub(x)) : opened.apply(at.forget, before);
-            Val cell = g.map(h.element(), h.shape(), i ->
-                    kept.at(i).mul(before.at(i)).add(taken.at(i).mul(by.candidate.apply(gate(sums, at.candidate, h, i)))));
-            return List.of(Elementwise.binary(g, opened.apply(at.output, cell), cell, (o, c) -> o.mul(by.output.apply(c))), cell);
+            Val kept =
+                    coupled ? Elementwise.unary(g, taken, x -> x.constant(1).sub(x)) : opened.apply(at.forget, before);
+            Val cell = g.map(
+                    h.element(),
+                    h.shape(),
+                    i -> kept.at(i)
+                            .mul(before.at(i))
+                            .add(taken.at(i).mul(by.candidate.apply(gate(sums, at.candidate, h, i)))));
+            return List.of(
+                    Elementwise.binary(g, opened.apply(at.output, cell), cell, (o, c) -> o.mul(by.output.apply(c))),
+                    cell);
         };
     }
 }

@@ -34,8 +34,15 @@ public final class Regions {
             Operands.requireRank("boxes", boxes, 2);
             Operands.requireShape(g, "boxes", boxes, boxes.dim(0), Dim.of(4));
             Operands.requireShape(g, "image numbers", images, boxes.dim(0));
-            return g.map(x.element(), List.of(boxes.dim(0), x.dim(1), height, width), index -> Operands.lookUp(
-                    g, "the image of a box", images.at(index.get(0)), x.dim(0), image -> bin.apply(index, List.of(image, index.get(1)))));
+            return g.map(
+                    x.element(),
+                    List.of(boxes.dim(0), x.dim(1), height, width),
+                    index -> Operands.lookUp(
+                            g,
+                            "the image of a box",
+                            images.at(index.get(0)),
+                            x.dim(0),
+                            image -> bin.apply(index, List.of(image, index.get(1)))));
         }
     }
 
@@ -63,18 +70,29 @@ public final class Regions {
             List<Dim> counts = new ArrayList<>();
             for (int axis = 0; axis < 2; axis++) {
                 Expr start = bins.corner(index.get(0), 1 - axis).sub(halfPixel ? 0.5 : 0);
-                Expr span = bins.corner(index.get(0), 3 - axis).sub(halfPixel ? 0.5 : 0).sub(start);
+                Expr span = bins.corner(index.get(0), 3 - axis)
+                        .sub(halfPixel ? 0.5 : 0)
+                        .sub(start);
                 Expr size = (halfPixel ? span : span.max(1)).div((axis == 0 ? bins.height : bins.width).to(x.scalar()));
                 Expr count = samples > 0 ? zero.constant(samples) : size.ceil();
                 Expr few = count.gt(MOST_SAMPLES).not();
-                Expr allowed = g.checked(few, few.select(count, zero), "a bin needs more than " + MOST_SAMPLES + " samples a side");
-                sides.add(new Samples(start.add(index.get(axis + 2).to(x.scalar()).mul(size)), size, count));
+                Expr allowed = g.checked(
+                        few, few.select(count, zero), "a bin needs more than " + MOST_SAMPLES + " samples a side");
+                sides.add(
+                        new Samples(start.add(index.get(axis + 2).to(x.scalar()).mul(size)), size, count));
                 counts.add(Dim.clamped(allowed.to(I32), Dim.of(MOST_SAMPLES + 1)));
             }
-            Function<List<Dim>, Expr> sample = at -> sample(x, plane, List.of(sides.get(0).at(at.get(0)), sides.get(1).at(at.get(1))), largest ? Expr::max : Expr::add);
+            Function<List<Dim>, Expr> sample = at -> sample(
+                    x,
+                    plane,
+                    List.of(sides.get(0).at(at.get(0)), sides.get(1).at(at.get(1))),
+                    largest ? Expr::max : Expr::add);
             Expr total = Dim.product(counts).to(x.scalar());
             return largest
-                    ? total.gt(0).select(Fold.reduce(counts, zero.constant(Double.NEGATIVE_INFINITY), sample, Expr::max), zero)
+                    ? total.gt(0)
+                            .select(
+                                    Fold.reduce(counts, zero.constant(Double.NEGATIVE_INFINITY), sample, Expr::max),
+                                    zero)
                     : Fold.sum(x.scalar(), counts, sample).div(total.max(1));
         });
     }
@@ -85,7 +103,9 @@ public final class Regions {
         List<Expr> inside = new ArrayList<>();
         for (int axis = 0; axis < 2; axis++) {
             Expr size = x.dim(axis + 2).to(x.scalar());
-            near = near.and(size.gt(0)).and(point.get(axis).ge(-1)).and(point.get(axis).le(size));
+            near = near.and(size.gt(0))
+                    .and(point.get(axis).ge(-1))
+                    .and(point.get(axis).le(size));
             inside.add(point.get(axis).max(0).min(size.sub(1)));
         }
         List<Expr> terms = new ArrayList<>();
@@ -111,21 +131,29 @@ public final class Regions {
             List<Dim> counts = new ArrayList<>();
             for (int axis = 0; axis < 2; axis++) {
                 Expr first = roundAwayFromZero(bins.corner(index.get(0), 1 - axis));
-                Expr span = roundAwayFromZero(bins.corner(index.get(0), 3 - axis)).sub(first).add(1).max(1);
+                Expr span = roundAwayFromZero(bins.corner(index.get(0), 3 - axis))
+                        .sub(first)
+                        .add(1)
+                        .max(1);
                 Expr size = span.div((axis == 0 ? bins.height : bins.width).to(span.type()));
                 Expr bin = index.get(axis + 2).to(span.type());
                 Expr limit = x.dim(axis + 2).to(span.type());
                 Expr start = bin.mul(size).floor().add(first).max(0).min(limit).to(I32);
-                Expr end = bin.add(1).mul(size).ceil().add(first).max(0).min(limit).to(I32);
+                Expr end =
+                        bin.add(1).mul(size).ceil().add(first).max(0).min(limit).to(I32);
                 starts.add(start);
                 counts.add(Dim.clamped(end.sub(start), x.dim(axis + 2).plus(1)));
             }
             Expr lowest = Expr.of(x.scalar(), Double.NEGATIVE_INFINITY);
-            Expr largest = Fold.reduce(counts, lowest, step -> x.at(
-                    plane.get(0),
-                    plane.get(1),
-                    Dim.clamped(starts.get(0).add(step.get(0).to(I32)), x.dim(2)),
-                    Dim.clamped(starts.get(1).add(step.get(1).to(I32)), x.dim(3))), Expr::max);
+            Expr largest = Fold.reduce(
+                    counts,
+                    lowest,
+                    step -> x.at(
+                            plane.get(0),
+                            plane.get(1),
+                            Dim.clamped(starts.get(0).add(step.get(0).to(I32)), x.dim(2)),
+                            Dim.clamped(starts.get(1).add(step.get(1).to(I32)), x.dim(3))),
+                    Expr::max);
             return Dim.ZERO.lt(Dim.product(counts)).select(largest, lowest.constant(0));
         });
     }

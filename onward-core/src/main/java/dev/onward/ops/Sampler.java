@@ -52,9 +52,14 @@ public record Sampler(Kernel kernel, Edge edge, boolean alignCorners) {
         return g.map(x.element(), Indices.join(x.shape().subList(0, 2), output), index -> {
             List<Expr> point = new ArrayList<>();
             for (int axis = 0; axis < axes; axis++) {
-                Expr unit = grid.at(Tuples.appended(Indices.without(index, 1), Dim.of(axes - 1 - axis))).to(real).add(1);
+                Expr unit = grid.at(Tuples.appended(Indices.without(index, 1), Dim.of(axes - 1 - axis)))
+                        .to(real)
+                        .add(1);
                 Expr size = x.dim(axis + 2).to(real);
-                point.add(alignCorners ? unit.mul(0.5).mul(size.sub(1)) : unit.mul(size).sub(1).mul(0.5));
+                point.add(
+                        alignCorners
+                                ? unit.mul(0.5).mul(size.sub(1))
+                                : unit.mul(size).sub(1).mul(0.5));
             }
             return at(x, index.subList(0, 2), point).to(x.scalar());
         });
@@ -69,7 +74,8 @@ public record Sampler(Kernel kernel, Edge edge, boolean alignCorners) {
             Expr sum = Expr.of(matrices.scalar(), 0);
             for (int column = 0; column < axes; column++) {
                 Dim size = output.get(axes - 1 - column);
-                Expr centred = index.get(axes - column).times(2).plus(1).minus(size).to(sum.type());
+                Expr centred =
+                        index.get(axes - column).times(2).plus(1).minus(size).to(sum.type());
                 Expr unit = centred.div(size.minus(alignCorners ? 1 : 0).max(1).to(sum.type()));
                 sum = sum.add(unit.mul(matrices.at(index.getFirst(), index.getLast(), Dim.of(column))));
             }
@@ -89,17 +95,26 @@ public record Sampler(Kernel kernel, Edge edge, boolean alignCorners) {
         }
         Dim size = x.dim(index.size());
         Expr coordinate = point.get(index.size() - 2);
-        Expr first = kernel == Kernel.NEAREST ? coordinate.round() : coordinate.floor().sub(kernel.taps / 2 - 1);
+        Expr first = kernel == Kernel.NEAREST
+                ? coordinate.round()
+                : coordinate.floor().sub(kernel.taps / 2 - 1);
         Function<Dim, Expr> term = tap -> {
             Expr position = first.add(tap.to(zero.type()));
             Expr source = source(position, size.to(zero.type())).to(I32);
-            Expr value = along(x, Tuples.appended(index, Dim.clamped(source, size)), inside.and(Operands.isOn(source, size)), point);
+            Expr value = along(
+                    x,
+                    Tuples.appended(index, Dim.clamped(source, size)),
+                    inside.and(Operands.isOn(source, size)),
+                    point);
             return value.mul(weight(position.sub(coordinate).abs()));
         };
         if (Math.pow(kernel.taps, point.size()) > FEW_TAPS) {
             return Fold.sum(zero.type(), Dim.list(kernel.taps), tap -> term.apply(tap.getFirst()));
         }
-        return IntStream.range(0, kernel.taps).mapToObj(tap -> term.apply(Dim.of(tap))).reduce(Expr::add).orElseThrow();
+        return IntStream.range(0, kernel.taps)
+                .mapToObj(tap -> term.apply(Dim.of(tap)))
+                .reduce(Expr::add)
+                .orElseThrow();
     }
 
     private Expr weight(Expr distance) {
@@ -107,9 +122,20 @@ public record Sampler(Kernel kernel, Edge edge, boolean alignCorners) {
         return switch (kernel) {
             case NEAREST -> distance.constant(1);
             case LINEAR -> distance.constant(1).sub(distance);
-            case CUBIC -> distance.le(1).select(
-                    distance.mul(a + 2).sub(a + 3).mul(distance).mul(distance).add(1),
-                    distance.sub(5).mul(distance).add(8).mul(distance).sub(4).mul(a));
+            case CUBIC ->
+                distance.le(1)
+                        .select(
+                                distance.mul(a + 2)
+                                        .sub(a + 3)
+                                        .mul(distance)
+                                        .mul(distance)
+                                        .add(1),
+                                distance.sub(5)
+                                        .mul(distance)
+                                        .add(8)
+                                        .mul(distance)
+                                        .sub(4)
+                                        .mul(a));
         };
     }
 

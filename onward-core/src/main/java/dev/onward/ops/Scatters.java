@@ -37,12 +37,19 @@ public final class Scatters {
 
     /** Updates that can meet only within a lane. {@code keys} [lanes..., count] gives the slot of each, or -1. */
     private record Job(
-            Val base, Val updates, Val keys, Dim slots, List<Dim> slice, Locator target, Locator source,
+            Val base,
+            Val updates,
+            Val keys,
+            Dim slots,
+            List<Dim> slice,
+            Locator target,
+            Locator source,
             @Nullable BinaryOperator<Expr> combine) {
 
         Val run(GraphBuilder g) {
             Elementwise.commonType(base, updates);
-            Expr inTurn = keys.dim(-1).le(Dim.of(FEW_UPDATES)).or(Dim.product(lanes()).ge(Dim.of(MANY_LANES)));
+            Expr inTurn =
+                    keys.dim(-1).le(Dim.of(FEW_UPDATES)).or(Dim.product(lanes()).ge(Dim.of(MANY_LANES)));
             return ControlFlow.branch(g, inTurn, this::inTurn, this::byTarget).getFirst();
         }
 
@@ -60,7 +67,8 @@ public final class Scatters {
 
         private List<Val> byTarget(GraphBuilder g) {
             Dim count = keys.dim(-1);
-            Val order = Sorts.positions(g, lanes(), count, (lane, a, b) -> key(lane, a).lt(key(lane, b)));
+            Val order = Sorts.positions(
+                    g, lanes(), count, (lane, a, b) -> key(lane, a).lt(key(lane, b)));
             BiFunction<List<Dim>, Dim, Dim> nth = (lane, i) -> Dim.clamped(order.at(Tuples.appended(lane, i)), count);
             // For the first update of each slot, the number of updates of that slot; otherwise 0.
             Val runs = g.map(INT32, keys.shape(), index -> {
@@ -69,7 +77,8 @@ public final class Scatters {
                 Dim own = index.getLast();
                 return Expr.when(
                         own.eq(Dim.ZERO).or(sorted.apply(own.minus(1).max(0)).lt(sorted.apply(own))),
-                        () -> Searches.leading(count, i -> sorted.apply(i).le(sorted.apply(own))).sub(own.to(I32)),
+                        () -> Searches.leading(count, i -> sorted.apply(i).le(sorted.apply(own)))
+                                .sub(own.to(I32)),
                         () -> Expr.of(I32, 0));
             });
             return g.routine(Indices.join(keys.shape(), slice), (r, task) -> {
@@ -89,7 +98,8 @@ public final class Scatters {
             return keys.at(Tuples.appended(lane, update));
         }
 
-        private void apply(RoutineBuilder r, RoutineBuilder.Output result, List<Dim> lane, Dim update, List<Dim> within) {
+        private void apply(
+                RoutineBuilder r, RoutineBuilder.Output result, List<Dim> lane, Dim update, List<Dim> within) {
             r.when(Operands.isOn(key(lane, update), slots), () -> {
                 List<Dim> index = target.index(lane, Dim.clamped(key(lane, update), slots), within);
                 Expr value = updates.at(source.index(lane, update, within));
@@ -125,7 +135,8 @@ public final class Scatters {
     }
 
     /** The last axis of {@code indices} addresses leading axes of the base, and each update is a slice of the others. */
-    public static Val slices(GraphBuilder g, Val base, Val indices, Val updates, @Nullable BinaryOperator<Expr> combine) {
+    public static Val slices(
+            GraphBuilder g, Val base, Val indices, Val updates, @Nullable BinaryOperator<Expr> combine) {
         Operands.requireRankAtLeast("indices", indices, 1);
         long depth = g.fixed(indices.dim(-1));
         if (depth > base.rank()) {
@@ -137,7 +148,12 @@ public final class Scatters {
         Operands.requireShape(g, "updates", updates, Indices.join(batch, slice));
         Val keys = g.map(INT32, List.of(Dim.product(batch)), index -> {
             List<Dim> own = Axes.unflatten(index.getFirst(), batch);
-            return slot(g, LongStream.range(0, depth).mapToObj(i -> indices.at(Tuples.appended(own, Dim.of(i)))).toList(), addressed);
+            return slot(
+                    g,
+                    LongStream.range(0, depth)
+                            .mapToObj(i -> indices.at(Tuples.appended(own, Dim.of(i))))
+                            .toList(),
+                    addressed);
         });
         Locator target = (_, slot, within) -> Indices.join(Axes.unflatten(slot, addressed), within);
         Locator source = (_, update, within) -> Indices.join(Axes.unflatten(update, batch), within);
@@ -165,16 +181,25 @@ public final class Scatters {
     public static Val stretch(GraphBuilder g, Val cache, Val update, @Nullable Val starts, int axis, boolean circular) {
         Elementwise.commonType(cache, update);
         Operands.requireRank("an update", update, cache.rank());
-        Operands.requireShape(g, "an update", update, Indices.with(cache.shape(), axis, update.dim(axis).min(cache.dim(axis))));
+        Operands.requireShape(
+                g,
+                "an update",
+                update,
+                Indices.with(cache.shape(), axis, update.dim(axis).min(cache.dim(axis))));
         Operands.requireShape(g, "start positions", starts, cache.dim(0));
         Dim capacity = cache.dim(axis);
         Dim length = update.dim(axis);
         return g.map(cache.element(), cache.shape(), index -> {
-            Expr given = starts == null ? Expr.of(I64, 0) : starts.at(index.getFirst()).to(I64);
+            Expr given = starts == null
+                    ? Expr.of(I64, 0)
+                    : starts.at(index.getFirst()).to(I64);
             Expr size = capacity.to(I64);
             Expr start = circular
                     ? given.rem(size).add(size).rem(size)
-                    : g.checked(Operands.isOn(given, capacity.minus(length).plus(1)), given, "the update does not fit in the cache");
+                    : g.checked(
+                            Operands.isOn(given, capacity.minus(length).plus(1)),
+                            given,
+                            "the update does not fit in the cache");
             Expr ahead = index.get(axis).to(I32).sub(start.to(I32));
             Expr offset = circular ? ahead.lt(0).select(ahead.add(capacity.to(I32)), ahead) : ahead;
             return Expr.when(

@@ -24,7 +24,8 @@ public final class Scores {
 
     /** A softmax in which scores of zero stay zero, unless all are. */
     public static Val softmaxOfNonZero(GraphBuilder g, Val scores) {
-        return Normalisations.softmax(g, Elementwise.unary(g, scores, x -> x.eq(0).select(x.constant(-Float.MAX_VALUE), x)), List.of(1));
+        return Normalisations.softmax(
+                g, Elementwise.unary(g, scores, x -> x.eq(0).select(x.constant(-Float.MAX_VALUE), x)), List.of(1));
     }
 
     /** The quantile of the standard normal distribution: Winitzki's inverse of erf, refined by Newton's method. */

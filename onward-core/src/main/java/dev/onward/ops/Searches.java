@@ -44,7 +44,8 @@ public final class Searches {
         Expr position = leading(length, i -> Sorts.less(sorted.at(i), value));
         Expr found = Expr.when(
                 position.lt(length.to(I32)),
-                () -> Sorts.less(value, sorted.at(Dim.clamped(position, length))).not(),
+                () -> Sorts.less(value, sorted.at(Dim.clamped(position, length)))
+                        .not(),
                 () -> Expr.FALSE);
         return found.select(position, position.constant(-1));
     }

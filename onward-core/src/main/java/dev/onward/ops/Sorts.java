@@ -63,10 +63,14 @@ public final class Sorts {
                 x.at(Indices.inserted(row, axis, descending ? b : a)),
                 x.at(Indices.inserted(row, axis, descending ? a : b)));
         Val sorted = positions(g, Indices.without(x.shape(), axis), length, _ -> length.to(I32), taken, order);
-        Function<List<Dim>, Expr> position = index -> sorted.at(Tuples.appended(Indices.without(index, axis), index.get(axis)));
+        Function<List<Dim>, Expr> position =
+                index -> sorted.at(Tuples.appended(Indices.without(index, axis), index.get(axis)));
         List<Dim> shape = Indices.with(x.shape(), axis, taken);
         return new Top(
-                g.map(x.element(), shape, index -> x.at(Indices.with(index, axis, Dim.clamped(position.apply(index), length)))),
+                g.map(
+                        x.element(),
+                        shape,
+                        index -> x.at(Indices.with(index, axis, Dim.clamped(position.apply(index), length)))),
                 g.map(INT64, shape, index -> position.apply(index).to(I64)));
     }
 
@@ -90,14 +94,21 @@ public final class Sorts {
             }
             return runs;
         }
-        return ControlFlow.loop(g, passes.to(I64), Expr.TRUE, List.of(runs), (body, pass, carried) ->
-                        new ControlFlow.Next(List.of(sort.mergeTiles(body, carried.getFirst(), pass)), Expr.TRUE))
+        return ControlFlow.loop(
+                        g,
+                        passes.to(I64),
+                        Expr.TRUE,
+                        List.of(runs),
+                        (body, pass, carried) -> new ControlFlow.Next(
+                                List.of(sort.mergeTiles(body, carried.getFirst(), pass)), Expr.TRUE))
                 .getFirst();
     }
 
     /** How often runs of some width have to be merged to cover a length. */
     private static Dim passes(Dim length, int width) {
-        return length.isAtMost(Dim.of(width)) ? Dim.ZERO : Searches.bitLength(length.ceilDiv(width).minus(1).max(0));
+        return length.isAtMost(Dim.of(width))
+                ? Dim.ZERO
+                : Searches.bitLength(length.ceilDiv(width).minus(1).max(0));
     }
 
     private Val sortTiles(GraphBuilder g) {
@@ -113,20 +124,27 @@ public final class Sorts {
                     Expr first = task.getLast().times(TILE).to(I32);
                     Consumer<Dim> place = i -> {
                         Expr own = first.add(i.to(I32));
-                        r.when(own.lt(length.apply(row)), () -> runs.set(at.apply(passes, position(rank(row, own))), own));
+                        r.when(
+                                own.lt(length.apply(row)),
+                                () -> runs.set(at.apply(passes, position(rank(row, own))), own));
                     };
                     if (passes.is(0)) {
                         r.forEach(tile, place);
                         return;
                     }
                     r.inParallel(tile, place);
-                    r.forEach(passes, pass -> r.inParallel(tile.ceilDiv(CHUNK), chunk -> merge(
-                            r,
-                            row,
-                            first.add(chunk.times(CHUNK).to(I32)),
-                            Expr.of(I32, CHUNK).shl(pass.to(I32)),
-                            i -> runs.get(at.apply(passes.minus(pass), i)),
-                            (i, value) -> runs.set(at.apply(passes.minus(pass).minus(1), i), value))));
+                    r.forEach(
+                            passes,
+                            pass -> r.inParallel(
+                                    tile.ceilDiv(CHUNK),
+                                    chunk -> merge(
+                                            r,
+                                            row,
+                                            first.add(chunk.times(CHUNK).to(I32)),
+                                            Expr.of(I32, CHUNK).shl(pass.to(I32)),
+                                            i -> runs.get(at.apply(passes.minus(pass), i)),
+                                            (i, value) -> runs.set(
+                                                    at.apply(passes.minus(pass).minus(1), i), value))));
                 })
                 .getFirst();
         return g.map(INT32, shape, index -> sides.at(Indices.inserted(index, 0, Dim.ZERO)));
@@ -162,7 +180,12 @@ public final class Sorts {
 
     /** Writes the chunk that starts at {@code first} of the merge of two runs of some width. */
     private void merge(
-            RoutineBuilder r, List<Dim> row, Expr first, Expr width, Function<Dim, Expr> source, BiConsumer<Dim, Expr> target) {
+            RoutineBuilder r,
+            List<Dim> row,
+            Expr first,
+            Expr width,
+            Function<Dim, Expr> source,
+            BiConsumer<Dim, Expr> target) {
         Expr left = first.and(width.shl(1).neg());
         Expr right = left.add(width);
         Expr rest = length.apply(row).sub(left);

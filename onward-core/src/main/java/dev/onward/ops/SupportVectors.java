@@ -32,18 +32,24 @@ public final class SupportVectors {
         public Val between(GraphBuilder g, Val x, Val vectors) {
             if (kind == Kind.RBF) {
                 Operands.requireShape(g, "features", x, x.dim(0), vectors.dim(1));
-                return g.map(x.element(), List.of(x.dim(0), vectors.dim(0)), i -> Fold.sum(x.scalar(), List.of(x.dim(1)), k -> {
-                            Expr difference = x.at(i.get(0), k.getFirst()).sub(vectors.at(i.get(1), k.getFirst()));
-                            return difference.mul(difference);
-                        })
-                        .mul(-gamma)
-                        .exp());
+                return g.map(
+                        x.element(),
+                        List.of(x.dim(0), vectors.dim(0)),
+                        i -> Fold.sum(x.scalar(), List.of(x.dim(1)), k -> {
+                                    Expr difference =
+                                            x.at(i.get(0), k.getFirst()).sub(vectors.at(i.get(1), k.getFirst()));
+                                    return difference.mul(difference);
+                                })
+                                .mul(-gamma)
+                                .exp());
             }
             Val dots = Recurrences.project(g, x, vectors, null);
-            return kind == Kind.LINEAR ? dots : Elementwise.unary(g, dots, dot -> {
-                Expr moved = dot.mul(gamma).add(offset);
-                return kind == Kind.POLY ? moved.pow(moved.constant(degree)) : moved.tanh();
-            });
+            return kind == Kind.LINEAR
+                    ? dots
+                    : Elementwise.unary(g, dots, dot -> {
+                        Expr moved = dot.mul(gamma).add(offset);
+                        return kind == Kind.POLY ? moved.pow(moved.constant(degree)) : moved.tanh();
+                    });
         }
     }
 
@@ -58,12 +64,16 @@ public final class SupportVectors {
 
     /** How many contests each class wins, [rows, classes]. A positive decision [rows, contests] favours the first. */
     public static Val votes(GraphBuilder g, Val decisions, int classes) {
-        return g.map(INT32, List.of(decisions.dim(0), Dim.of(classes)), i -> Fold.sum(I32, Dim.list(classes), other -> {
-            Dim own = i.get(1);
-            Dim rival = other.getFirst();
-            Expr firstWins = decisions.at(i.get(0), contest(own, rival, classes)).gt(0);
-            return firstWins.select(own.lt(rival), rival.lt(own)).to(I32);
-        }));
+        return g.map(
+                INT32,
+                List.of(decisions.dim(0), Dim.of(classes)),
+                i -> Fold.sum(I32, Dim.list(classes), other -> {
+                    Dim own = i.get(1);
+                    Dim rival = other.getFirst();
+                    Expr firstWins =
+                            decisions.at(i.get(0), contest(own, rival, classes)).gt(0);
+                    return firstWins.select(own.lt(rival), rival.lt(own)).to(I32);
+                }));
     }
 
     /** Class probabilities from decisions, by Platt's sigmoid for each contest and Wu, Lin and Weng's coupling. */
@@ -76,15 +86,24 @@ public final class SupportVectors {
             Dim contest = contest(i.get(1), i.get(2), classes);
             Expr odds = decisions.at(i.get(0), contest).mul(slopes.at(contest)).add(offsets.at(contest));
             Expr first = Activations.sigmoid(odds.neg()).max(LEAST_CHANCE).min(1 - LEAST_CHANCE);
-            return i.get(1).eq(i.get(2)).select(first.constant(0), i.get(1).lt(i.get(2)).select(first, first.neg().add(1)));
+            return i.get(1)
+                    .eq(i.get(2))
+                    .select(
+                            first.constant(0),
+                            i.get(1).lt(i.get(2)).select(first, first.neg().add(1)));
         });
-        Val form = g.map(FLOAT32, square, i -> Expr.when(
-                i.get(1).eq(i.get(2)),
-                () -> Fold.sum(F32, List.of(count), j -> {
-                    Expr loses = beats.at(i.get(0), j.getFirst(), i.get(1));
-                    return loses.mul(loses);
-                }),
-                () -> beats.at(i).mul(beats.at(i.get(0), i.get(2), i.get(1))).neg()));
+        Val form = g.map(
+                FLOAT32,
+                square,
+                i -> Expr.when(
+                        i.get(1).eq(i.get(2)),
+                        () -> Fold.sum(F32, List.of(count), j -> {
+                            Expr loses = beats.at(i.get(0), j.getFirst(), i.get(1));
+                            return loses.mul(loses);
+                        }),
+                        () -> beats.at(i)
+                                .mul(beats.at(i.get(0), i.get(2), i.get(1)))
+                                .neg()));
         return minimise(g, form, classes);
     }
 
@@ -103,12 +122,18 @@ public final class SupportVectors {
                         total.set(zero);
                         r.forEach(count, i -> {
                             var sum = r.variable(zero);
-                            r.forEach(count, j -> sum.set(sum.get().add(form.at(row, i, j).mul(p.get(row, j)))));
+                            r.forEach(
+                                    count,
+                                    j -> sum.set(
+                                            sum.get().add(form.at(row, i, j).mul(p.get(row, j)))));
                             qp.set(List.of(row, i), sum.get());
                             total.set(total.get().add(p.get(row, i).mul(sum.get())));
                         });
                         var error = r.variable(zero);
-                        r.forEach(count, i -> error.set(error.get().max(qp.get(row, i).sub(total.get()).abs())));
+                        r.forEach(
+                                count,
+                                i -> error.set(error.get()
+                                        .max(qp.get(row, i).sub(total.get()).abs())));
                         return round.get().lt(MOST_ROUNDS).and(error.get().ge(TOLERANCE / classes));
                     };
                     r.whileTrue(unsettled, () -> {
@@ -118,9 +143,16 @@ public final class SupportVectors {
                             Expr step = total.get().sub(own).div(form.at(row, i, i));
                             Expr grown = step.add(1);
                             p.set(List.of(row, i), p.get(row, i).add(step));
-                            total.set(total.get().add(step.mul(step.mul(form.at(row, i, i)).add(own.mul(2)))).div(grown).div(grown));
+                            total.set(total.get()
+                                    .add(step.mul(step.mul(form.at(row, i, i)).add(own.mul(2))))
+                                    .div(grown)
+                                    .div(grown));
                             r.forEach(count, j -> {
-                                qp.set(List.of(row, j), qp.get(row, j).add(step.mul(form.at(row, i, j))).div(grown));
+                                qp.set(
+                                        List.of(row, j),
+                                        qp.get(row, j)
+                                                .add(step.mul(form.at(row, i, j)))
+                                                .div(grown));
                                 p.set(List.of(row, j), p.get(row, j).div(grown));
                             });
                         });

@@ -50,26 +50,46 @@ public final class Suppression {
         List<Dim> classes = scores.shape().subList(0, 2);
         Expr least = limits.score;
         Compactions.Chosen good = Compactions.choose(
-                g, scores.shape(), index -> least == null ? Expr.TRUE : scores.at(index).gt(least.to(scores.scalar())));
-        BiFunction<List<Dim>, Dim, Dim> candidate = (row, i) -> Dim.clamped(good.positions().at(Tuples.appended(row, i)), count);
-        Val order = Sorts.positions(g, classes, count, good.counts()::at, count, (row, a, b) -> Sorts.less(
-                scores.at(Tuples.appended(row, candidate.apply(row, b))),
-                scores.at(Tuples.appended(row, candidate.apply(row, a)))));
+                g,
+                scores.shape(),
+                index -> least == null ? Expr.TRUE : scores.at(index).gt(least.to(scores.scalar())));
+        BiFunction<List<Dim>, Dim, Dim> candidate =
+                (row, i) -> Dim.clamped(good.positions().at(Tuples.appended(row, i)), count);
+        Val order = Sorts.positions(
+                g,
+                classes,
+                count,
+                good.counts()::at,
+                count,
+                (row, a, b) -> Sorts.less(
+                        scores.at(Tuples.appended(row, candidate.apply(row, b))),
+                        scores.at(Tuples.appended(row, candidate.apply(row, a)))));
         Dim most = limits.most.max(0).min(count);
         List<Dim> slots = Tuples.appended(classes, most);
         Val kept = g.routine(classes, (r, row) -> {
                     var chosen = r.output(INT32, slots, _ -> Expr.of(I32, -1));
-                    Function<Dim, Dim> ranked = i -> candidate.apply(row, Dim.clamped(order.at(Tuples.appended(row, i)), count));
+                    Function<Dim, Dim> ranked =
+                            i -> candidate.apply(row, Dim.clamped(order.at(Tuples.appended(row, i)), count));
                     Sweep sweep = new Sweep(r, row, scores.shape(), boxes.scalar());
                     Expr candidates = good.counts().at(row);
-                    r.inParallel(Dim.clamped(candidates, count.plus(1)), i -> sweep.add(i, box(boxes, row.getFirst(), ranked.apply(i), centred)));
-                    sweep.run(candidates, most, limits.overlap, (slot, i) -> chosen.set(Tuples.appended(row, slot), ranked.apply(i).to(I32)));
+                    r.inParallel(
+                            Dim.clamped(candidates, count.plus(1)),
+                            i -> sweep.add(i, box(boxes, row.getFirst(), ranked.apply(i), centred)));
+                    sweep.run(
+                            candidates,
+                            most,
+                            limits.overlap,
+                            (slot, i) -> chosen.set(
+                                    Tuples.appended(row, slot), ranked.apply(i).to(I32)));
                 })
                 .getFirst();
         Val filled = Compactions.positions(g, kept.count(), i -> kept.flat(i).ge(0));
         return g.map(INT64, List.of(filled.dim(0), Dim.of(3)), index -> {
             List<Dim> slot = Axes.unflatten(Dim.clamped(filled.at(index.get(0)), kept.count()), slots);
-            return Tuples.pick(index.get(1), List.of(slot.get(0).to(I32), slot.get(1).to(I32), kept.at(slot))).to(I64);
+            return Tuples.pick(
+                            index.get(1),
+                            List.of(slot.get(0).to(I32), slot.get(1).to(I32), kept.at(slot)))
+                    .to(I64);
         });
     }
 
@@ -112,7 +132,9 @@ public final class Suppression {
         }
 
         private List<Expr> get(Dim i) {
-            return IntStream.range(0, FIELDS).mapToObj(field -> fields.get(Indices.join(row, List.of(Dim.of(field), i)))).toList();
+            return IntStream.range(0, FIELDS)
+                    .mapToObj(field -> fields.get(Indices.join(row, List.of(Dim.of(field), i))))
+                    .toList();
         }
 
         void run(Expr count, Dim most, Expr overlap, BiConsumer<Dim, Dim> keep) {
@@ -129,7 +151,10 @@ public final class Suppression {
                     r.inParallel(Dim.clamped(count.sub(after), capacity), step -> {
                         Dim other = Dim.clamped(after.add(step.to(I32)), capacity);
                         List<Dim> flag = Tuples.appended(row, other);
-                        r.when(alive.get(flag), () -> alive.set(flag, overlaps(box, get(other), overlap).not()));
+                        r.when(
+                                alive.get(flag),
+                                () -> alive.set(
+                                        flag, overlaps(box, get(other), overlap).not()));
                     });
                 });
             });

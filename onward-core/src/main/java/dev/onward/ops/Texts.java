@@ -45,9 +45,17 @@ public final class Texts {
     private Texts() {}
 
     /** Runs Java on the tensors of a call. Its result has the given type and shape. */
-    public static Val onHost(GraphBuilder g, List<Val> inputs, ElementType type, List<Dim> shape, Function<List<Tensor>, Tensor> function) {
-        return g.host(inputs, List.of(new Type.Array(type, shape)), values ->
-                        List.of(function.apply(values.stream().map(Tensor.class::cast).toList())))
+    public static Val onHost(
+            GraphBuilder g,
+            List<Val> inputs,
+            ElementType type,
+            List<Dim> shape,
+            Function<List<Tensor>, Tensor> function) {
+        return g.host(
+                        inputs,
+                        List.of(new Type.Array(type, shape)),
+                        values -> List.of(function.apply(
+                                values.stream().map(Tensor.class::cast).toList())))
                 .getFirst();
     }
 
@@ -57,24 +65,42 @@ public final class Texts {
 
     /** An int32 for each string. */
     public static Val toIntegers(GraphBuilder g, Val x, ToIntFunction<String> function) {
-        return each(g, x, INT32, texts -> Tensor.of(texts.strings().stream().mapToInt(function).toArray(), texts.shape()));
+        return each(
+                g,
+                x,
+                INT32,
+                texts -> Tensor.of(texts.strings().stream().mapToInt(function).toArray(), texts.shape()));
     }
 
     /** Integers that are in the order of the strings' code points, and equal where they are. */
     public static Val ranks(GraphBuilder g, Val x) {
-        Comparator<String> order = (a, b) -> Arrays.compare(a.codePoints().toArray(), b.codePoints().toArray());
+        Comparator<String> order = (a, b) ->
+                Arrays.compare(a.codePoints().toArray(), b.codePoints().toArray());
         return each(g, x, INT32, texts -> {
-            List<String> sorted = texts.strings().stream().distinct().sorted(order).toList();
-            return Tensor.of(texts.strings().stream().mapToInt(text -> Collections.binarySearch(sorted, text, order)).toArray(), texts.shape());
+            List<String> sorted =
+                    texts.strings().stream().distinct().sorted(order).toList();
+            return Tensor.of(
+                    texts.strings().stream()
+                            .mapToInt(text -> Collections.binarySearch(sorted, text, order))
+                            .toArray(),
+                    texts.shape());
         });
     }
 
     /** Joins the strings of two tensors that broadcast together. */
     public static Val concat(GraphBuilder g, Val a, Val b) {
         List<Dim> shape = Broadcast.shape(g, a.shape(), b.shape());
-        return onHost(g, List.of(Broadcast.expand(g, a, shape), Broadcast.expand(g, b, shape)), STRING, shape, both -> Tensor.of(
-                IntStream.range(0, both.get(0).count()).mapToObj(i -> both.get(0).strings().get(i) + both.get(1).strings().get(i)).toList(),
-                both.get(0).shape()));
+        return onHost(
+                g,
+                List.of(Broadcast.expand(g, a, shape), Broadcast.expand(g, b, shape)),
+                STRING,
+                shape,
+                both -> Tensor.of(
+                        IntStream.range(0, both.get(0).count())
+                                .mapToObj(i -> both.get(0).strings().get(i)
+                                        + both.get(1).strings().get(i))
+                                .toList(),
+                        both.get(0).shape()));
     }
 
     /**
@@ -87,16 +113,21 @@ public final class Texts {
         Pattern separator = delimiter.isEmpty() ? SPACES : Pattern.compile(delimiter, Pattern.LITERAL);
         int limit = most < 0 || most >= Sizes.LIMIT ? -1 : (int) most + 1;
         Function<String, List<String>> splitter = delimiter.isEmpty()
-                ? text -> Stream.of(separator.split(text.stripLeading(), limit)).filter(part -> !part.isEmpty()).toList()
+                ? text -> Stream.of(separator.split(text.stripLeading(), limit))
+                        .filter(part -> !part.isEmpty())
+                        .toList()
                 : text -> List.of(separator.split(text, limit));
         List<Type.Array> types = List.of(
-                new Type.Array(STRING, Tuples.appended(x.shape(), Symbol.size("parts").dim())), new Type.Array(INT64, x.shape()));
+                new Type.Array(
+                        STRING, Tuples.appended(x.shape(), Symbol.size("parts").dim())),
+                new Type.Array(INT64, x.shape()));
         return g.host(List.of(x), types, values -> {
             Tensor texts = (Tensor) values.getFirst();
             List<List<String>> parts = texts.strings().stream().map(splitter).toList();
             long[] counts = parts.stream().mapToLong(List::size).toArray();
             long width = LongStream.of(counts).max().orElse(0);
-            long[] shape = LongStream.concat(LongStream.of(texts.shape()), LongStream.of(width)).toArray();
+            long[] shape = LongStream.concat(LongStream.of(texts.shape()), LongStream.of(width))
+                    .toArray();
             List<String> padded = new ArrayList<>(Sizes.count(shape));
             for (List<String> row : parts) {
                 padded.addAll(row);
@@ -121,10 +152,10 @@ public final class Texts {
         }
         if (type == STRING) {
             return Tensor.of(
-                IntStream.range(0, x.count())
-                        .mapToObj(i -> text(Scalar.of(x.type()), Elements.read(x.type(), x.data(), i)))
-                        .toList(),
-                x.shape());
+                    IntStream.range(0, x.count())
+                            .mapToObj(i -> text(Scalar.of(x.type()), Elements.read(x.type(), x.data(), i)))
+                            .toList(),
+                    x.shape());
         }
         MemorySegment data = Elements.allocate(type, x.count());
         for (int i = 0; i < x.count(); i++) {

@@ -80,10 +80,15 @@ public final class Trees {
         int[] parents = new int[branches.size()];
         Arrays.stream(roots).forEach(this::requireNode);
         branches.stream().flatMapToInt(this::innerChildren).forEach(child -> parents[child]++);
-        int[] level = IntStream.range(0, parents.length).filter(node -> parents[node] == 0).toArray();
+        int[] level = IntStream.range(0, parents.length)
+                .filter(node -> parents[node] == 0)
+                .toArray();
         int levels = 0;
         for (; level.length > 0; levels++) {
-            level = Arrays.stream(level).flatMap(node -> innerChildren(branches.get(node))).filter(child -> --parents[child] == 0).toArray();
+            level = Arrays.stream(level)
+                    .flatMap(node -> innerChildren(branches.get(node)))
+                    .filter(child -> --parents[child] == 0)
+                    .toArray();
         }
         if (Arrays.stream(parents).anyMatch(count -> count > 0)) {
             throw new OnwardException("expected trees, but found a cycle among the nodes");
@@ -97,7 +102,8 @@ public final class Trees {
 
     private int requireNode(int node) {
         if (node >= branches.size() || ~node >= leaves) {
-            throw new OnwardException("expected one of " + branches.size() + " branches or " + leaves + " leaves, but found " + Math.max(node, ~node));
+            throw new OnwardException("expected one of " + branches.size() + " branches or " + leaves
+                    + " leaves, but found " + Math.max(node, ~node));
         }
         return node;
     }
@@ -119,21 +125,28 @@ public final class Trees {
                 case MAX -> Math.max(table[at], vote.weight);
             };
         }
-        Val weights = g.constant(Tensor.of(table, leaves, targets).convert(x.scalar().storage()));
+        Val weights =
+                g.constant(Tensor.of(table, leaves, targets).convert(x.scalar().storage()));
         Val reached = reach(g, x);
         Expr identity = Expr.of(x.scalar(), none);
         BinaryOperator<Expr> join = !extreme ? Expr::add : aggregate == Aggregate.MIN ? Expr::min : Expr::max;
         return g.map(x.element(), List.of(x.dim(0), Dim.of(targets)), index -> {
-            Expr total = Fold.reduce(Dim.list(roots.length), identity, tree ->
-                    weights.at(Dim.clamped(reached.at(index.get(0), tree.getFirst()), weights.dim(0)), index.get(1)), join);
-            return total.eq(identity).select(total.constant(0), aggregate == Aggregate.AVERAGE ? total.div(roots.length) : total);
+            Expr total = Fold.reduce(
+                    Dim.list(roots.length),
+                    identity,
+                    tree -> weights.at(
+                            Dim.clamped(reached.at(index.get(0), tree.getFirst()), weights.dim(0)), index.get(1)),
+                    join);
+            return total.eq(identity)
+                    .select(total.constant(0), aggregate == Aggregate.AVERAGE ? total.div(roots.length) : total);
         });
     }
 
     /** The leaf at which each row ends in each tree. */
     private Val reach(GraphBuilder g, Val x) {
         Operands.requireRank("features", x, 2);
-        IntSummaryStatistics features = branches.stream().mapToInt(Branch::feature).summaryStatistics();
+        IntSummaryStatistics features =
+                branches.stream().mapToInt(Branch::feature).summaryStatistics();
         g.check(
                 Expr.of(features.getMin() >= 0).and(Dim.of(features.getMax()).lt(x.dim(1))),
                 "expected the features %s to %s, but found %s",
@@ -142,12 +155,18 @@ public final class Trees {
                 x.shape());
         Val starts = g.constant(Tensor.of(roots, roots.length));
         Walk walk = new Walk(g, x);
-        return g.map(INT32, List.of(x.dim(0), starts.dim(0)), index -> Fold.serial(Dim.list(depth), List.of(starts.at(index.get(1))), (_, state) -> {
-                    Expr node = state.getFirst();
-                    return List.of(Expr.when(node.ge(0), () -> walk.child(index.get(0), Dim.clamped(node, Dim.of(branches.size()))), () -> node));
-                })
-                .getFirst()
-                .not());
+        return g.map(
+                INT32,
+                List.of(x.dim(0), starts.dim(0)),
+                index -> Fold.serial(Dim.list(depth), List.of(starts.at(index.get(1))), (_, state) -> {
+                            Expr node = state.getFirst();
+                            return List.of(Expr.when(
+                                    node.ge(0),
+                                    () -> walk.child(index.get(0), Dim.clamped(node, Dim.of(branches.size()))),
+                                    () -> node));
+                        })
+                        .getFirst()
+                        .not());
     }
 
     /** The branches as constants, and the step from one to its child. */
@@ -170,29 +189,40 @@ public final class Trees {
             IntStream.Builder rows = IntStream.builder();
             int first = 0;
             for (Branch branch : branches) {
-                int outcomes = (branch.test == Test.MEMBER ? AT : branch.test.outcomes) | (branch.missingPasses ? UNORDERED : 0);
-                IntStream.of(branch.feature, outcomes, branch.pass, branch.fail, first, branch.values.size()).forEach(rows);
+                int outcomes = (branch.test == Test.MEMBER ? AT : branch.test.outcomes)
+                        | (branch.missingPasses ? UNORDERED : 0);
+                IntStream.of(branch.feature, outcomes, branch.pass, branch.fail, first, branch.values.size())
+                        .forEach(rows);
                 first += branch.values.size();
             }
             this.fields = g.constant(Tensor.of(rows.build().toArray(), branches.size(), Field.values().length));
-            double[] all = branches.stream().flatMap(branch -> branch.values.stream()).mapToDouble(Double::doubleValue).toArray();
+            double[] all = branches.stream()
+                    .flatMap(branch -> branch.values.stream())
+                    .mapToDouble(Double::doubleValue)
+                    .toArray();
             this.values = g.constant(Tensor.of(all, all.length));
         }
 
         @SuppressWarnings("EnumOrdinal") // The order of the fields is the layout of the table.
         Expr child(Dim row, Dim node) {
             Function<Field, Expr> field = name -> fields.at(node, Dim.of(name.ordinal()));
-            Expr feature = x.at(row, Dim.clamped(field.apply(Field.FEATURE), x.dim(1))).to(F64);
+            Expr feature =
+                    x.at(row, Dim.clamped(field.apply(Field.FEATURE), x.dim(1))).to(F64);
             Expr outcomes = field.apply(Field.OUTCOMES);
             boolean sets = branches.stream().anyMatch(branch -> branch.test == Test.MEMBER);
-            Dim count = sets ? Dim.clamped(field.apply(Field.VALUES), values.dim(0).plus(1)) : Dim.ONE;
-            Expr found = Fold.serial(List.of(count), List.of(feature.isNaN().to(I32).mul(UNORDERED)), (i, seen) -> {
-                        Expr value = values.at(Dim.clamped(field.apply(Field.FIRST_VALUE).add(i.getFirst().to(I32)), values.dim(0)));
-                        return List.of(seen.getFirst()
-                                .or(feature.lt(value).to(I32).mul(BELOW))
-                                .or(feature.eq(value).to(I32).mul(AT))
-                                .or(feature.gt(value).to(I32).mul(ABOVE)));
-                    })
+            Dim count =
+                    sets ? Dim.clamped(field.apply(Field.VALUES), values.dim(0).plus(1)) : Dim.ONE;
+            Expr found = Fold.serial(
+                            List.of(count), List.of(feature.isNaN().to(I32).mul(UNORDERED)), (i, seen) -> {
+                                Expr value = values.at(Dim.clamped(
+                                        field.apply(Field.FIRST_VALUE)
+                                                .add(i.getFirst().to(I32)),
+                                        values.dim(0)));
+                                return List.of(seen.getFirst()
+                                        .or(feature.lt(value).to(I32).mul(BELOW))
+                                        .or(feature.eq(value).to(I32).mul(AT))
+                                        .or(feature.gt(value).to(I32).mul(ABOVE)));
+                            })
                     .getFirst();
             return found.and(outcomes).ne(0).select(field.apply(Field.PASS), field.apply(Field.FAIL));
         }

@@ -27,24 +27,34 @@ public record Uniques(Val first, Val inverse, Val counts) {
         Dim length = x.dim(axis);
         Val order = Sorts.positions(g, List.of(), length, (_, a, b) -> less(x, axis, a, b));
         Function<Dim, Dim> source = i -> Dim.clamped(order.at(i), length);
-        Val starts = g.map(BOOL, List.of(length), index -> Expr.when(
-                Dim.ZERO.lt(index.getFirst()),
-                () -> less(x, axis, source.apply(index.getFirst().minus(1)), source.apply(index.getFirst())),
-                () -> Expr.TRUE));
+        Val starts = g.map(
+                BOOL,
+                List.of(length),
+                index -> Expr.when(
+                        Dim.ZERO.lt(index.getFirst()),
+                        () -> less(x, axis, source.apply(index.getFirst().minus(1)), source.apply(index.getFirst())),
+                        () -> Expr.TRUE));
         Val heads = Compactions.positions(g, length, starts::at);
         Dim count = heads.dim(0);
         Val first = Elementwise.cast(g, Compactions.select(g, order, 0, heads), INT64);
         Val counts = g.map(INT64, heads.shape(), index -> {
             Dim next = index.getFirst().plus(1);
-            return Expr.when(next.lt(count), () -> heads.at(next), () -> length.to(I32)).sub(heads.at(index)).to(I64);
+            return Expr.when(next.lt(count), () -> heads.at(next), () -> length.to(I32))
+                    .sub(heads.at(index))
+                    .to(I64);
         });
         Val places = invert(g, order);
-        Val inverse = g.map(INT64, List.of(length), index ->
-                Searches.leading(count, i -> heads.at(i).le(places.at(index))).sub(1).to(I64));
+        Val inverse = g.map(
+                INT64,
+                List.of(length),
+                index -> Searches.leading(count, i -> heads.at(i).le(places.at(index)))
+                        .sub(1)
+                        .to(I64));
         if (sorted) {
             return new Uniques(first, inverse, counts);
         }
-        Val byFirst = Sorts.positions(g, List.of(), count, (_, a, b) -> first.at(a).lt(first.at(b)));
+        Val byFirst =
+                Sorts.positions(g, List.of(), count, (_, a, b) -> first.at(a).lt(first.at(b)));
         return new Uniques(
                 Compactions.select(g, first, 0, byFirst),
                 Elementwise.cast(g, Compactions.select(g, invert(g, byFirst), 0, inverse), INT64),
@@ -58,14 +68,19 @@ public record Uniques(Val first, Val inverse, Val counts) {
                     Expr right = x.at(Indices.inserted(index, axis, b));
                     Expr less = state.get(0);
                     Expr greater = state.get(1);
-                    return List.of(less.or(greater.not().and(Sorts.less(left, right))), greater.or(Sorts.less(right, left)));
+                    return List.of(
+                            less.or(greater.not().and(Sorts.less(left, right))), greater.or(Sorts.less(right, left)));
                 })
                 .getFirst();
     }
 
     private static Val invert(GraphBuilder g, Val permutation) {
-        return g.routine(permutation.shape(), (r, index) -> r.output(INT32, permutation.shape())
-                        .set(List.of(Dim.clamped(permutation.at(index), permutation.dim(0))), index.getFirst().to(I32)))
+        return g.routine(
+                        permutation.shape(),
+                        (r, index) -> r.output(INT32, permutation.shape())
+                                .set(
+                                        List.of(Dim.clamped(permutation.at(index), permutation.dim(0))),
+                                        index.getFirst().to(I32)))
                 .getFirst();
     }
 }

@@ -31,14 +31,22 @@ class ExactProductsTest {
     }
 
     private static Tensor bright(long seed, long... shape) {
-        return Tensor.of(new SplittableRandom(seed).ints(Sizes.count(shape), 200, 256).toArray(), shape).convert(UINT8);
+        return Tensor.of(
+                        new SplittableRandom(seed)
+                                .ints(Sizes.count(shape), 200, 256)
+                                .toArray(),
+                        shape)
+                .convert(UINT8);
     }
 
     private void check(Graphs.Definition quantised, Graphs.Definition inIntegers, Tensor input) {
         Tensor expected = Graphs.run(Devices.on(device), inIntegers, input.convert(INT32));
         assertThat(IntStream.of(expected.toIntArray()).max().orElseThrow()).isGreaterThan(1 << 24);
-        for (Precision precision : device.kind() == Device.Kind.CUDA ? List.of(Precision.MODEL, Precision.FP16) : List.of(Precision.MODEL)) {
-            assertThat(Graphs.run(Devices.on(device).withPrecision(precision), quantised, input)).isEqualTo(expected);
+        for (Precision precision : device.kind() == Device.Kind.CUDA
+                ? List.of(Precision.MODEL, Precision.FP16)
+                : List.of(Precision.MODEL)) {
+            assertThat(Graphs.run(Devices.on(device).withPrecision(precision), quantised, input))
+                    .isEqualTo(expected);
         }
     }
 
@@ -56,7 +64,8 @@ class ExactProductsTest {
         Tensor weights = bright(1, 64, 84, 3, 3);
         Window window = Window.of(Window.Axis.of(3, 1, 1), Window.Axis.of(3, 1, 1));
         check(
-                (g, x) -> IntegerProducts.conv(g, new Codes(x.get(0), null), new Codes(g.constant(weights), null), window, 1),
+                (g, x) -> IntegerProducts.conv(
+                        g, new Codes(x.get(0), null), new Codes(g.constant(weights), null), window, 1),
                 (g, x) -> Convolutions.conv(g, x.get(0), g.constant(weights.convert(INT32)), null, window, 1),
                 bright(2, 1, 84, 32, 32));
     }

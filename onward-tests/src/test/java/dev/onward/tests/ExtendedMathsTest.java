@@ -56,26 +56,32 @@ class ExtendedMathsTest {
 
     @Test
     void drawsFollowTheirDistributionsAndRepeat() {
-        Tensor chances = Tensor.of(Stream.generate(() -> 0.2).limit(DRAWS).mapToDouble(x -> x).toArray(), DRAWS);
-        Graphs.Definition uniform = (g, x) -> Randoms.uniform(g, FLOAT32, x.get(0).shape(), 1, 2, 6);
+        Tensor chances = Tensor.of(
+                Stream.generate(() -> 0.2).limit(DRAWS).mapToDouble(x -> x).toArray(), DRAWS);
+        Graphs.Definition uniform =
+                (g, x) -> Randoms.uniform(g, FLOAT32, x.get(0).shape(), 1, 2, 6);
         double[] even = run(uniform, chances);
         assertThat(share(even, x -> x >= 2 && x < 6)).isEqualTo(1);
         assertThat(share(even, x -> x < 3)).isCloseTo(0.25, within(0.01));
         assertThat(even).isEqualTo(Graphs.reference(uniform, chances).toDoubleArray());
-        assertThat(even).isNotEqualTo(run((g, x) -> Randoms.uniform(g, FLOAT32, x.get(0).shape(), 2, 2, 6), chances));
+        assertThat(even)
+                .isNotEqualTo(run((g, x) -> Randoms.uniform(g, FLOAT32, x.get(0).shape(), 2, 2, 6), chances));
 
         double[] normal = run((g, x) -> Randoms.normal(g, FLOAT64, x.get(0).shape(), 1, 5, 2), chances);
         assertThat(share(normal, x -> x < 5)).isCloseTo(0.5, within(0.01));
         assertThat(share(normal, x -> Math.abs(x - 5) < 2)).isCloseTo(0.6827, within(0.01));
 
-        assertThat(share(run((g, x) -> Randoms.bernoulli(g, BOOL, x.get(0), 1), chances), x -> x == 1)).isCloseTo(0.2, within(0.01));
-        double[] thinned = run((g, x) -> Randoms.dropout(g, x.get(0), Expr.of(F32, 0.75), 1).getFirst(), chances);
+        assertThat(share(run((g, x) -> Randoms.bernoulli(g, BOOL, x.get(0), 1), chances), x -> x == 1))
+                .isCloseTo(0.2, within(0.01));
+        double[] thinned = run(
+                (g, x) -> Randoms.dropout(g, x.get(0), Expr.of(F32, 0.75), 1).getFirst(), chances);
         assertThat(share(thinned, x -> x == 0.8)).isCloseTo(0.25, within(0.01));
     }
 
     @Test
     void classesAreDrawnByTheirLogits() {
-        Tensor logits = Tensor.of(new float[] {100, Float.NEGATIVE_INFINITY, 100 + (float) Math.log(3), Float.NEGATIVE_INFINITY}, 1, 4);
+        Tensor logits = Tensor.of(
+                new float[] {100, Float.NEGATIVE_INFINITY, 100 + (float) Math.log(3), Float.NEGATIVE_INFINITY}, 1, 4);
         double[] classes = run((g, x) -> Randoms.multinomial(g, INT32, x.get(0), Dim.of(DRAWS), 1), logits);
         assertThat(share(classes, x -> x == 0 || x == 2)).isEqualTo(1);
         assertThat(share(classes, x -> x == 0)).isCloseTo(0.25, within(0.01));
@@ -83,15 +89,20 @@ class ExtendedMathsTest {
 
     @Test
     void probitGivesTheNormalQuantiles() {
-        double[] found = run((g, x) -> Elementwise.unary(g, x.get(0), Scores::probit), Tensor.of(new double[] {0.5, 0.975, 1e-4, 1}, 4));
-        assertThat(Arrays.copyOf(found, 3)).containsExactly(new double[] {0, 1.959963984540054, -3.7190164854557084}, within(1e-9));
+        double[] found = run(
+                (g, x) -> Elementwise.unary(g, x.get(0), Scores::probit),
+                Tensor.of(new double[] {0.5, 0.975, 1e-4, 1}, 4));
+        assertThat(Arrays.copyOf(found, 3))
+                .containsExactly(new double[] {0, 1.959963984540054, -3.7190164854557084}, within(1e-9));
         assertThat(found[3]).isEqualTo(Double.POSITIVE_INFINITY);
     }
 
     @Test
     void oneModelTransformsEveryLength() {
-        Graphs.Definition forward = (g, x) -> Fourier.forward(g, x.get(0), 0, x.get(0).dim(0), false);
-        try (Model model = Graphs.compile(Devices.on(device).withFixedSizes(false), forward, Tensor.of(new double[2], 1, 2))) {
+        Graphs.Definition forward =
+                (g, x) -> Fourier.forward(g, x.get(0), 0, x.get(0).dim(0), false);
+        try (Model model =
+                Graphs.compile(Devices.on(device).withFixedSizes(false), forward, Tensor.of(new double[2], 1, 2))) {
             for (int length : new int[] {1, 2, 3, 34, 45, 77, 101, 128, 400, 1024}) {
                 Tensor signal = Graphs.random(length, length, 2).convert(FLOAT64);
                 double[] x = signal.toDoubleArray();
@@ -126,12 +137,15 @@ class ExtendedMathsTest {
         assertThat(texts.strings()).containsExactly("0.1", "-0.0000001", "30000000000", "7", "NaN", "-INF");
         Graphs.Definition parse = (g, x) -> Texts.cast(g, x.get(0), FLOAT32);
         assertThat(run(parse, texts)).isEqualTo(numbers.toDoubleArray());
-        assertThatThrownBy(() -> run(parse, Tensor.of(List.of("1f")))).hasMessage("the model: expected a number, but found \"1f\"");
+        assertThatThrownBy(() -> run(parse, Tensor.of(List.of("1f"))))
+                .hasMessage("the model: expected a number, but found \"1f\"");
     }
 
     @Test
     void aTreeWithACycleIsRefused() {
         var loop = new Trees.Branch(0, Trees.Test.LESS, List.of(0.0), false, 0, ~0);
-        assertThatThrownBy(() -> new Trees(List.of(loop), new int[] {0}, 1)).isInstanceOf(OnwardException.class).hasMessageContaining("cycle");
+        assertThatThrownBy(() -> new Trees(List.of(loop), new int[] {0}, 1))
+                .isInstanceOf(OnwardException.class)
+                .hasMessageContaining("cycle");
     }
 }

@@ -37,9 +37,11 @@ class HostRouteTest {
     void numericOperatorsHaveNoWayToTheHost() {
         noClasses()
                 .that()
-                .haveNameNotMatching(".*\\.(GraphBuilder|Texts|TextOperators|DictionaryOperators|SequenceOperators|ImageDecoding)")
+                .haveNameNotMatching(
+                        ".*\\.(GraphBuilder|Texts|TextOperators|DictionaryOperators|SequenceOperators|ImageDecoding)")
                 .should()
-                .callMethodWhere(target(nameMatching("host|onHost")).and(target(owner(nameMatching(".*\\.(GraphBuilder|Texts)")))))
+                .callMethodWhere(target(nameMatching("host|onHost"))
+                        .and(target(owner(nameMatching(".*\\.(GraphBuilder|Texts)")))))
                 .check(new ClassFileImporter().importPackages("dev.onward.ir", "dev.onward.ops", "dev.onward.formats"));
     }
 
@@ -49,12 +51,15 @@ class HostRouteTest {
         Path suite = Shared.require(Path.of(System.getenv().getOrDefault("ONWARD_ONNX_SUITE", "ONWARD_ONNX_SUITE")));
         List<Path> cases;
         try (Stream<Path> files = Files.find(suite, 3, (file, _) -> file.endsWith("model.onnx"))) {
-            cases = files.map(Path::getParent).filter(folder -> !name(folder).startsWith("test_gradient")).toList();
+            cases = files.map(Path::getParent)
+                    .filter(folder -> !name(folder).startsWith("test_gradient"))
+                    .toList();
         }
         assertThat(cases).hasSize(1903);
         assertThat(cases.stream().filter(HostRouteTest::usesHost).map(HostRouteTest::name))
                 .contains("test_string_concat")
-                .allMatch(name -> name.matches("(?i)test_(.*string.*|strnorm_.*|regex_.*|image_decoder_.*|ai_onnx_ml_label_encoder_.*)"));
+                .allMatch(name -> name.matches(
+                        "(?i)test_(.*string.*|strnorm_.*|regex_.*|image_decoder_.*|ai_onnx_ml_label_encoder_.*)"));
     }
 
     private static String name(Path folder) {
@@ -70,13 +75,18 @@ class HostRouteTest {
                     .mapToObj(i -> OnnxValues.read(folder.resolve("test_data_set_0/input_" + i + ".pb"), ports.get(i)))
                     .toList();
             SourceModel spy = SourceModel.of(ports, source.outputs(), (g, inputs) -> {
-                List<Val> outputs = source.build(g, IntStream.range(0, ports.size())
-                        .mapToObj(i -> values.get(i) instanceof Tensor tensor && tensor.type() != STRING ? g.constant(tensor) : inputs.get(i))
-                        .toList());
+                List<Val> outputs = source.build(
+                        g,
+                        IntStream.range(0, ports.size())
+                                .mapToObj(i -> values.get(i) instanceof Tensor tensor && tensor.type() != STRING
+                                        ? g.constant(tensor)
+                                        : inputs.get(i))
+                                .toList());
                 built.add(g.finish(inputs, outputs));
                 return outputs;
             });
-            try (Model model = Model.compile(spy, LoadOptions.on(Device.interpreter()).withPasses(false))) {
+            try (Model model =
+                    Model.compile(spy, LoadOptions.on(Device.interpreter()).withPasses(false))) {
                 if (built.isEmpty()) {
                     model.run(values.toArray(Value[]::new));
                 }

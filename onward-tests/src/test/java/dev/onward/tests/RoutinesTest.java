@@ -64,7 +64,9 @@ class RoutinesTest {
             UnaryOperator<List<Tensor>> expected,
             int... large) {
         boolean slow = device.equals(Device.interpreter());
-        int[] sizes = IntStream.concat(IntStream.of(AWKWARD), IntStream.of(large)).filter(size -> !slow || size < 1000).toArray();
+        int[] sizes = IntStream.concat(IntStream.of(AWKWARD), IntStream.of(large))
+                .filter(size -> !slow || size < 1000)
+                .toArray();
         Tensor[] example = inputs.apply(sizes[sizes.length - 1]).toArray(Tensor[]::new);
         List<Tensor> wanted = expected.apply(List.of(example));
         try (Model free = Graphs.compile(Devices.on(device).withFixedSizes(false), wanted.size(), graph, example);
@@ -83,7 +85,11 @@ class RoutinesTest {
     }
 
     private static Tensor integers(long from, long to, long... shape) {
-        return Tensor.of(new SplittableRandom(to).longs(Sizes.count(shape), from, Math.max(to, from + 1)).toArray(), shape);
+        return Tensor.of(
+                new SplittableRandom(to)
+                        .longs(Sizes.count(shape), from, Math.max(to, from + 1))
+                        .toArray(),
+                shape);
     }
 
     private static Tensor vector(LongStream values) {
@@ -100,28 +106,41 @@ class RoutinesTest {
 
     private static IntStream order(double[] values, int from, int to, boolean descending) {
         Comparator<Integer> order = Comparator.comparingDouble(i -> values[i]);
-        return IntStream.range(from, to).boxed().sorted(descending ? order.reversed() : order).mapToInt(i -> i - from);
+        return IntStream.range(from, to)
+                .boxed()
+                .sorted(descending ? order.reversed() : order)
+                .mapToInt(i -> i - from);
     }
 
     @Test
     void aSortIsStableInEveryRowAndPutsNaNLast() {
         check(
-                (g, x) -> List.of(Sorts.top(g, x.get(0), 1, x.get(0).dim(1), false).positions()),
+                (g, x) -> List.of(
+                        Sorts.top(g, x.get(0), 1, x.get(0).dim(1), false).positions()),
                 size -> List.of(tied(3, size)),
                 x -> {
                     int size = (int) x.get(0).size(1);
                     double[] values = x.get(0).toDoubleArray();
-                    return List.of(vector(IntStream.range(0, 3).flatMap(row -> order(values, row * size, (row + 1) * size, false)).asLongStream()).reshape(3, size));
+                    return List.of(vector(IntStream.range(0, 3)
+                                    .flatMap(row -> order(values, row * size, (row + 1) * size, false))
+                                    .asLongStream())
+                            .reshape(3, size));
                 },
-                4096, 8193, 12_289, 70_001);
+                4096,
+                8193,
+                12_289,
+                70_001);
     }
 
     @Test
     void theTopFewAreTheStartOfTheWholeSort() {
         check(
-                (g, x) -> List.of(Sorts.top(g, x.get(0), 0, Dim.of(g.readScalar(x.get(1))), true).positions()),
+                (g, x) -> List.of(Sorts.top(g, x.get(0), 0, Dim.of(g.readScalar(x.get(1))), true)
+                        .positions()),
                 size -> List.of(tied(size), Tensor.of(new long[] {Math.min(size / 3, 1000)})),
-                x -> List.of(vector(order(x.get(0).toDoubleArray(), 0, x.get(0).count(), true).limit(x.get(1).toLongArray()[0]).asLongStream())),
+                x -> List.of(vector(order(x.get(0).toDoubleArray(), 0, x.get(0).count(), true)
+                        .limit(x.get(1).toLongArray()[0])
+                        .asLongStream())),
                 200_000);
     }
 
@@ -141,9 +160,14 @@ class RoutinesTest {
                         int back = values.length - 1 - i;
                         after[back] = after[back + 2] + values[back + 2];
                     }
-                    return List.of(Tensor.of(upTo, x.get(0).shape()), Tensor.of(after, x.get(0).shape()));
+                    return List.of(
+                            Tensor.of(upTo, x.get(0).shape()),
+                            Tensor.of(after, x.get(0).shape()));
                 },
-                65_536, 65_537, 65_793, 300_001);
+                65_536,
+                65_537,
+                65_793,
+                300_001);
     }
 
     @Test
@@ -153,8 +177,12 @@ class RoutinesTest {
                 size -> List.of(integers(0, size == 17 ? 1 : 3, size, 5)),
                 x -> {
                     long[] values = x.get(0).toLongArray();
-                    Supplier<LongStream> found = () -> IntStream.range(0, values.length).filter(i -> values[i] != 0).asLongStream();
-                    return List.of(vector(LongStream.concat(found.get().map(i -> i / 5), found.get().map(i -> i % 5))).reshape(2, found.get().count()));
+                    Supplier<LongStream> found = () -> IntStream.range(0, values.length)
+                            .filter(i -> values[i] != 0)
+                            .asLongStream();
+                    return List.of(vector(LongStream.concat(
+                                    found.get().map(i -> i / 5), found.get().map(i -> i % 5)))
+                            .reshape(2, found.get().count()));
                 },
                 200_001);
     }
@@ -169,7 +197,8 @@ class RoutinesTest {
                 size -> List.of(integers(0, size / 2, size)),
                 x -> {
                     long[] values = x.get(0).toLongArray();
-                    Map<Long, List<Integer>> places = IntStream.range(0, values.length).boxed()
+                    Map<Long, List<Integer>> places = IntStream.range(0, values.length)
+                            .boxed()
                             .collect(Collectors.groupingBy(i -> values[i], LinkedHashMap::new, Collectors.toList()));
                     Map<Long, Integer> numbers = new HashMap<>();
                     places.keySet().forEach(value -> numbers.put(value, numbers.size()));
@@ -197,7 +226,8 @@ class RoutinesTest {
     void scatteredRowsApplyInOrder() {
         check(
                 (g, x) -> List.of(
-                        Scatters.slices(g, x.get(0), oneDeep(g, x.get(1)), x.get(2), null), Scatters.slices(g, x.get(0), oneDeep(g, x.get(1)), x.get(2), Expr::add)),
+                        Scatters.slices(g, x.get(0), oneDeep(g, x.get(1)), x.get(2), null),
+                        Scatters.slices(g, x.get(0), oneDeep(g, x.get(1)), x.get(2), Expr::add)),
                 size -> List.of(random(1, size / 3 + 1, 4), integers(-size / 3, size / 3, size, 1), random(2, size, 4)),
                 x -> {
                     int[] rows = x.get(1).toIntArray();
@@ -211,8 +241,12 @@ class RoutinesTest {
         IntFunction<Integer> lanes = size -> size == 257 ? 40 : 3;
         check(
                 (g, x) -> List.of(
-                        Scatters.elements(g, x.get(0), x.get(1), x.get(2), 0, null), Scatters.elements(g, x.get(0), x.get(1), x.get(2), 0, Expr::add)),
-                size -> List.of(random(1, 50, lanes.apply(size)), integers(-50, 50, size, lanes.apply(size)), random(2, size, lanes.apply(size))),
+                        Scatters.elements(g, x.get(0), x.get(1), x.get(2), 0, null),
+                        Scatters.elements(g, x.get(0), x.get(1), x.get(2), 0, Expr::add)),
+                size -> List.of(
+                        random(1, 50, lanes.apply(size)),
+                        integers(-50, 50, size, lanes.apply(size)),
+                        random(2, size, lanes.apply(size))),
                 x -> {
                     int[] rows = x.get(1).toIntArray();
                     return List.of(scattered(x, i -> rows[i], false), scattered(x, i -> rows[i], true));
@@ -224,12 +258,16 @@ class RoutinesTest {
     void aScatterOutOfRangeFailsAndLeavesTheModelUsable() {
         Graphs.Definition scatter = (g, x) -> Scatters.elements(g, x.get(0), x.get(1), x.get(2), 0, null);
         Tensor one = Tensor.of(new float[] {1}, 1);
-        try (Model model = Graphs.compile(Devices.on(device).withFixedSizes(false), scatter, one, integers(0, 1, 1), one)) {
+        try (Model model =
+                Graphs.compile(Devices.on(device).withFixedSizes(false), scatter, one, integers(0, 1, 1), one)) {
             for (long index : new long[] {1, -2, 1L << 32}) {
-                assertThatThrownBy(() -> model.run(one, vector(LongStream.of(index)), one)).hasMessageContaining("out of range");
+                assertThatThrownBy(() -> model.run(one, vector(LongStream.of(index)), one))
+                        .hasMessageContaining("out of range");
             }
-            assertThatThrownBy(() -> model.run(random(1, 0), integers(0, 1, 1), one)).hasMessageContaining("out of range");
-            assertThat(model.run(random(1, 1), integers(0, 1, 1), one).tensor(0)).isEqualTo(one);
+            assertThatThrownBy(() -> model.run(random(1, 0), integers(0, 1, 1), one))
+                    .hasMessageContaining("out of range");
+            assertThat(model.run(random(1, 1), integers(0, 1, 1), one).tensor(0))
+                    .isEqualTo(one);
         }
     }
 
@@ -237,8 +275,14 @@ class RoutinesTest {
     void suppressionMatchesTheGreedyDefinition() {
         check(
                 (g, x) -> List.of(Suppression.select(
-                        g, x.get(0), x.get(1), false, new Suppression.Limits(Dim.of(700), Expr.of(F32, 0.3), Expr.of(F32, 20)))),
-                size -> List.of(integers(0, 200, 1, size, 4).convert(FLOAT32), integers(0, 100, 1, 2, size).convert(FLOAT32)),
+                        g,
+                        x.get(0),
+                        x.get(1),
+                        false,
+                        new Suppression.Limits(Dim.of(700), Expr.of(F32, 0.3), Expr.of(F32, 20)))),
+                size -> List.of(
+                        integers(0, 200, 1, size, 4).convert(FLOAT32),
+                        integers(0, 100, 1, 2, size).convert(FLOAT32)),
                 x -> {
                     int size = (int) x.get(0).size(1);
                     float[] boxes = x.get(0).toFloatArray();
@@ -246,8 +290,11 @@ class RoutinesTest {
                     LongStream.Builder rows = LongStream.builder();
                     for (int kind = 0; kind < 2; kind++) {
                         List<Integer> kept = new ArrayList<>();
-                        for (int box : order(scores, kind * size, (kind + 1) * size, true).toArray()) {
-                            if (scores[kind * size + box] > 20 && kept.size() < 700 && kept.stream().noneMatch(other -> overlap(boxes, box, other) > 0.3f)) {
+                        for (int box : order(scores, kind * size, (kind + 1) * size, true)
+                                .toArray()) {
+                            if (scores[kind * size + box] > 20
+                                    && kept.size() < 700
+                                    && kept.stream().noneMatch(other -> overlap(boxes, box, other) > 0.3f)) {
                                 kept.add(box);
                                 rows.add(0).add(kind).add(box);
                             }

@@ -29,11 +29,16 @@ class ZooModelsTest {
     }
 
     private static Tensor recorded(String model, String name) {
-        return Objects.requireNonNull(Npz.read(Shared.file("models/onnx/" + model + "/case.npz")).get(name));
+        return Objects.requireNonNull(
+                Npz.read(Shared.file("models/onnx/" + model + "/case.npz")).get(name));
     }
 
     private static List<Integer> best(float[] logits) {
-        return IntStream.range(0, logits.length).boxed().sorted(Comparator.comparingDouble(i -> -logits[i])).limit(4).toList();
+        return IntStream.range(0, logits.length)
+                .boxed()
+                .sorted(Comparator.comparingDouble(i -> -logits[i]))
+                .limit(4)
+                .toList();
     }
 
     /**
@@ -49,12 +54,21 @@ class ZooModelsTest {
         for (int i = 0; i < pixels.length; i++) {
             planes[i % 3 * (pixels.length / 3) + i / 3] = (pixels[i] / 255 - mean[i % 3]) / deviation[i % 3];
         }
-        try (Model model = Model.load(Shared.file("models/onnx/shufflenet_v2_int8/shufflenet-v2-12-int8.onnx"), Devices.on(device))) {
-            float[] logits = model.run(Tensor.of(planes, 1, 3, 224, 224)).tensor(0).toFloatArray();
-            assertThat(best(logits)).startsWith(285).isEqualTo(best(recorded("shufflenet_v2_int8", "output").toFloatArray()));
-            long[] steps = IntStream.range(0, logits.length).mapToLong(i -> Math.round(logits[i] / 0.1724)).toArray();
+        try (Model model = Model.load(
+                Shared.file("models/onnx/shufflenet_v2_int8/shufflenet-v2-12-int8.onnx"), Devices.on(device))) {
+            float[] logits =
+                    model.run(Tensor.of(planes, 1, 3, 224, 224)).tensor(0).toFloatArray();
+            assertThat(best(logits))
+                    .startsWith(285)
+                    .isEqualTo(best(recorded("shufflenet_v2_int8", "output").toFloatArray()));
+            long[] steps = IntStream.range(0, logits.length)
+                    .mapToLong(i -> Math.round(logits[i] / 0.1724))
+                    .toArray();
             assertThat(LongStream.of(steps).sum()).isEqualTo(4442);
-            assertThat(IntStream.range(0, steps.length).mapToLong(i -> i * steps[i]).sum()).isEqualTo(2_753_351);
+            assertThat(IntStream.range(0, steps.length)
+                            .mapToLong(i -> i * steps[i])
+                            .sum())
+                    .isEqualTo(2_753_351);
         }
     }
 
@@ -69,10 +83,13 @@ class ZooModelsTest {
         }
         float[] chances = new float[pcm.length / chunk];
         Tensor state = Tensor.of(new float[256], 2, 1, 128);
-        try (Model model = Model.load(Shared.file("models/onnx/silero_vad/silero_vad_16k_op15.onnx"), Devices.on(device))) {
+        try (Model model =
+                Model.load(Shared.file("models/onnx/silero_vad/silero_vad_16k_op15.onnx"), Devices.on(device))) {
             for (int i = 0; i < chances.length; i++) {
-                Tensor input = Tensor.of(Arrays.copyOfRange(samples, i * chunk, context + (i + 1) * chunk), 1, context + chunk);
-                Outputs outputs = model.run(Map.of("input", input, "state", state, "sr", Tensor.of(new long[] {16_000})));
+                Tensor input = Tensor.of(
+                        Arrays.copyOfRange(samples, i * chunk, context + (i + 1) * chunk), 1, context + chunk);
+                Outputs outputs =
+                        model.run(Map.of("input", input, "state", state, "sr", Tensor.of(new long[] {16_000})));
                 chances[i] = outputs.tensor(0).toFloatArray()[0];
                 state = outputs.tensor(1);
             }

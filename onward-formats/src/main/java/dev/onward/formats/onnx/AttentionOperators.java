@@ -60,12 +60,21 @@ final class AttentionOperators {
         if (n.hasInput(6)) {
             Val lengths = n.input(6);
             Operands.requireShape(g, "key counts", lengths, scores.dim(0));
-            scores = Attentions.masked(g, scores, Double.NEGATIVE_INFINITY, i -> i.get(3).to(I64).lt(lengths.at(i.get(0)).to(I64)));
+            scores = Attentions.masked(
+                    g,
+                    scores,
+                    Double.NEGATIVE_INFINITY,
+                    i -> i.get(3).to(I64).lt(lengths.at(i.get(0)).to(I64)));
         }
-        Val soft = Normalisations.softmax(g, Elementwise.cast(g, scores, n.type("softmax_precision", scores.element())), List.of(3));
+        Val soft = Normalisations.softmax(
+                g, Elementwise.cast(g, scores, n.type("softmax_precision", scores.element())), List.of(3));
         Val weights = Elementwise.cast(g, soft, queries.element());
-        Val sums = Elementwise.cast(g, Attentions.weigh(g, Elementwise.cast(g, weights, values.element()), values), queries.element());
-        Val shown = Choices.numbered("qk_matmul_output_mode", n.integer("qk_matmul_output_mode", 0), List.of(products, capped, scores, weights));
+        Val sums = Elementwise.cast(
+                g, Attentions.weigh(g, Elementwise.cast(g, weights, values.element()), values), queries.element());
+        Val shown = Choices.numbered(
+                "qk_matmul_output_mode",
+                n.integer("qk_matmul_output_mode", 0),
+                List.of(products, capped, scores, weights));
         return List.of(n.input(0).rank() == 3 ? Attentions.mergeHeads(g, sums) : sums, keys, values, shown);
     }
 
@@ -74,22 +83,28 @@ final class AttentionOperators {
         Dim length = mask.dim(-1);
         g.check(length.le(keys), "expected a mask of at most %s keys, but found %s", keys, mask.shape());
         Expr hidden = mask.element() == BOOL ? Expr.FALSE : Expr.of(mask.scalar(), Double.NEGATIVE_INFINITY);
-        return g.map(mask.element(), Indices.with(mask.shape(), mask.rank() - 1, keys), index ->
-                Expr.when(index.getLast().lt(length), () -> mask.at(index), () -> hidden));
+        return g.map(
+                mask.element(),
+                Indices.with(mask.shape(), mask.rank() - 1, keys),
+                index -> Expr.when(index.getLast().lt(length), () -> mask.at(index), () -> hidden));
     }
 
     private static Val flex(NodeContext n) {
         GraphBuilder g = n.g();
         Val values = n.input(2);
         ElementType precision = n.type("softmax_precision", values.scalar().storage());
-        Val products = Attentions.scores(g, n.input(0), n.input(1), n.has("scale") ? (Double) (double) n.real("scale") : null);
+        Val products =
+                Attentions.scores(g, n.input(0), n.input(1), n.has("scale") ? (Double) (double) n.real("scale") : null);
         Val scores = modified(n, "score_mod", Elementwise.cast(g, products, precision));
         Val weights = modified(n, "prob_mod", Normalisations.softmax(g, scores, List.of(3)));
-        return Elementwise.cast(g, Attentions.weigh(g, weights, Elementwise.cast(g, values, precision)), values.element());
+        return Elementwise.cast(
+                g, Attentions.weigh(g, weights, Elementwise.cast(g, values, precision)), values.element());
     }
 
     private static Val modified(NodeContext n, String attribute, Val x) {
-        Val result = n.has(attribute) ? n.build(n.g(), n.graph(attribute), List.of(x)).getFirst() : x;
+        Val result = n.has(attribute)
+                ? n.build(n.g(), n.graph(attribute), List.of(x)).getFirst()
+                : x;
         Operands.requireShape(n.g(), "a result of " + attribute, result, x.shape());
         return result;
     }
@@ -99,7 +114,11 @@ final class AttentionOperators {
         GraphBuilder g = n.g();
         Val x = n.input(0);
         Val split = x.rank() == 3 && n.integer("num_heads", 0) == 0
-                ? Attentions.splitHeads(g, x, Operands.share(g, "the hidden size", x.dim(2), cosines.dim(-1).times(2)))
+                ? Attentions.splitHeads(
+                        g,
+                        x,
+                        Operands.share(
+                                g, "the hidden size", x.dim(2), cosines.dim(-1).times(2)))
                 : heads(n, x, "num_heads");
         long features = n.integer("rotary_embedding_dim", 0);
         Dim pairs = features == 0 ? cosines.dim(-1) : Dim.of(features / 2);
@@ -113,7 +132,9 @@ final class AttentionOperators {
         GraphBuilder g = n.g();
         String rule = n.choice("update_rule", "gated_delta", "linear", "gated", "delta");
         if (rule.contains("gated") != n.hasInput(4) || rule.contains("delta") != n.hasInput(5)) {
-            throw new OnwardException("expected a decay just for a gated rule and a beta just for a delta rule, but found otherwise for '" + rule + "'");
+            throw new OnwardException(
+                    "expected a decay just for a gated rule and a beta just for a delta rule, but found otherwise for '"
+                            + rule + "'");
         }
         Dim heads = Dim.of(n.positive("kv_num_heads"));
         var attention = new LinearAttention(
@@ -130,7 +151,8 @@ final class AttentionOperators {
         GraphBuilder g = n.g();
         Val x = n.input(0);
         Operands.requireRank("an input", x, 3);
-        Window window = Window.of(Window.Axis.of(Math.toIntExact(g.fixed(n.input(1).dim(2))), 1, 0));
+        Window window =
+                Window.of(Window.Axis.of(Math.toIntExact(g.fixed(n.input(1).dim(2))), 1, 0));
         int channels = Math.toIntExact(g.fixed(n.input(1).dim(0)));
         List<Dim> kept = Indices.with(x.shape(), 2, Dim.of(window.axis(0).size() - 1L));
         Operands.requireShape(g, "a state", n.optional(3), kept);
@@ -138,6 +160,8 @@ final class AttentionOperators {
         Val all = Shapes.concat(g, List.of(past, x), 2);
         Val y = Convolutions.conv(g, all, n.input(1), n.optional(2), window, channels);
         boolean plain = n.choice("activation", "none", "silu", "swish").equals("none");
-        return List.of(plain ? y : Elementwise.unary(g, y, value -> value.mul(Activations.sigmoid(value))), Shapes.narrow(g, all, 2, x.dim(2), kept.get(2)));
+        return List.of(
+                plain ? y : Elementwise.unary(g, y, value -> value.mul(Activations.sigmoid(value))),
+                Shapes.narrow(g, all, 2, x.dim(2), kept.get(2)));
     }
 }

@@ -27,7 +27,8 @@ final class Choices {
     }
 
     static OnwardException unknown(String attribute, Object options, Object found) {
-        return new OnwardException("expected one of " + options + " as the attribute '" + attribute + "', but found '" + found + "'");
+        return new OnwardException(
+                "expected one of " + options + " as the attribute '" + attribute + "', but found '" + found + "'");
     }
 
     /** Fails for a node that switches on any of these options. */

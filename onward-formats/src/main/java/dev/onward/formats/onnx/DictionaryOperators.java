@@ -64,19 +64,35 @@ final class DictionaryOperators {
         };
         boolean dense = n.choice("map_form", "DENSE", "SPARSE").equals("DENSE");
         int width = n.positive("max_map", 1);
-        return row(n, new Type.Array(type, List.of(Dim.ONE, dense ? Symbol.size("keys").dim() : Dim.of(width))), entries -> {
-            List<?> keys = dense ? entries.keySet().stream().sorted().toList() : LongStream.range(0, width).boxed().toList();
-            return Texts.convert(row(entries, keys, "0"), type);
-        });
+        return row(
+                n,
+                new Type.Array(
+                        type, List.of(Dim.ONE, dense ? Symbol.size("keys").dim() : Dim.of(width))),
+                entries -> {
+                    List<?> keys = dense
+                            ? entries.keySet().stream().sorted().toList()
+                            : LongStream.range(0, width).boxed().toList();
+                    return Texts.convert(row(entries, keys, "0"), type);
+                });
     }
 
     private static Val row(NodeContext n, Type type, Function<Map<Object, Value>, Tensor> function) {
         return n.g().host(List.of(n.input(0)), List.of(type), inputs -> {
                     if (!(inputs.getFirst() instanceof Value.Dictionary(var entries))
-                            || !entries.values().stream().allMatch(value -> value instanceof Tensor one && one.count() == 1)
-                            || entries.values().stream().map(value -> ((Tensor) value).type()).distinct().count() > 1
-                            || entries.keySet().stream().map(Object::getClass).distinct().count() > 1) {
-                        throw new OnwardException("expected a dictionary of single values, with one type of key and one of value");
+                            || !entries.values().stream()
+                                    .allMatch(value -> value instanceof Tensor one && one.count() == 1)
+                            || entries.values().stream()
+                                            .map(value -> ((Tensor) value).type())
+                                            .distinct()
+                                            .count()
+                                    > 1
+                            || entries.keySet().stream()
+                                            .map(Object::getClass)
+                                            .distinct()
+                                            .count()
+                                    > 1) {
+                        throw new OnwardException(
+                                "expected a dictionary of single values, with one type of key and one of value");
                     }
                     return List.of(function.apply(entries));
                 })
@@ -85,9 +101,19 @@ final class DictionaryOperators {
 
     /** The values under some keys as [1, keys], with zero or a blank text where there is none. */
     private static Tensor row(Map<Object, Value> entries, List<?> keys, String blank) {
-        ElementType type = entries.values().stream().map(value -> ((Tensor) value).type()).findFirst().orElse(FLOAT32);
+        ElementType type = entries.values().stream()
+                .map(value -> ((Tensor) value).type())
+                .findFirst()
+                .orElse(FLOAT32);
         if (type == STRING) {
-            return Tensor.of(keys.stream().map(key -> entries.get(key) instanceof Tensor text ? text.strings().getFirst() : blank).toList(), 1, keys.size());
+            return Tensor.of(
+                    keys.stream()
+                            .map(key -> entries.get(key) instanceof Tensor text
+                                    ? text.strings().getFirst()
+                                    : blank)
+                            .toList(),
+                    1,
+                    keys.size());
         }
         var data = Elements.allocate(type, keys.size());
         for (int i = 0; i < keys.size(); i++) {

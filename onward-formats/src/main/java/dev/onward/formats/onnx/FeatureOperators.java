@@ -31,15 +31,27 @@ final class FeatureOperators {
 
     static void register(Operators ml) {
         ml.add("ArrayFeatureExtractor", 1, FeatureOperators::extract);
-        ml.add("Binarizer", 1, n -> Elementwise.unary(n.g(), n.input(0), x -> x.to(F64).gt(n.real("threshold", 0)).to(x.type())));
-        ml.add("CategoryMapper", 1, n -> betweenTextAndNumbers(n, Tables.first(n, "cats_strings"), Tables.first(n, "cats_int64s")));
+        ml.add(
+                "Binarizer",
+                1,
+                n -> Elementwise.unary(
+                        n.g(),
+                        n.input(0),
+                        x -> x.to(F64).gt(n.real("threshold", 0)).to(x.type())));
+        ml.add(
+                "CategoryMapper",
+                1,
+                n -> betweenTextAndNumbers(n, Tables.first(n, "cats_strings"), Tables.first(n, "cats_int64s")));
         ml.add("FeatureVectorizer", 1, FeatureOperators::join);
         ml.add("Imputer", 1, FeatureOperators::impute);
         ml.add("LabelEncoder", 1, FeatureOperators::numberLabels);
-        ml.add("LabelEncoder", 2, n -> translate(
-                n,
-                Tables.first(n, "keys_strings", "keys_int64s", "keys_floats", "keys_tensor"),
-                Tables.first(n, "values_strings", "values_int64s", "values_floats", "values_tensor")));
+        ml.add(
+                "LabelEncoder",
+                2,
+                n -> translate(
+                        n,
+                        Tables.first(n, "keys_strings", "keys_int64s", "keys_floats", "keys_tensor"),
+                        Tables.first(n, "values_strings", "values_int64s", "values_floats", "values_tensor")));
         ml.add("Normalizer", 1, FeatureOperators::normalise);
         ml.add("OneHotEncoder", 1, FeatureOperators::oneHot);
         ml.add("Scaler", 1, FeatureOperators::scale);
@@ -50,13 +62,21 @@ final class FeatureOperators {
         Val x = n.input(0).rank() == 1 ? Tables.rows(g, n.input(0)) : n.input(0);
         Val positions = n.input(1);
         int last = x.axis(-1);
-        return g.map(x.element(), Indices.with(x.shape(), last, positions.count()), index ->
-                Operands.lookUp(g, "a feature number", positions.flat(index.getLast()), x.dim(last), at -> x.at(Indices.with(index, last, at))));
+        return g.map(
+                x.element(),
+                Indices.with(x.shape(), last, positions.count()),
+                index -> Operands.lookUp(
+                        g,
+                        "a feature number",
+                        positions.flat(index.getLast()),
+                        x.dim(last),
+                        at -> x.at(Indices.with(index, last, at))));
     }
 
     private static Val numberLabels(NodeContext n) {
         Tensor labels = Tables.first(n, "classes_strings");
-        return betweenTextAndNumbers(n, labels, Tensor.of(LongStream.range(0, labels.count()).toArray(), labels.count()));
+        return betweenTextAndNumbers(
+                n, labels, Tensor.of(LongStream.range(0, labels.count()).toArray(), labels.count()));
     }
 
     private static Val betweenTextAndNumbers(NodeContext n, Tensor texts, Tensor numbers) {
@@ -86,8 +106,11 @@ final class FeatureOperators {
             Val x = input.rank() <= 2
                     ? Tables.rows(g, input)
                     : Shapes.reshape(g, input, List.of(input.dim(0), Dim.product(Indices.from(input.shape(), 1))));
-            parts.add(g.map(FLOAT32, List.of(x.dim(0), Dim.of(widths[parts.size()])), index ->
-                    Expr.when(index.get(1).lt(x.dim(1)), () -> x.at(index).to(F32), () -> Expr.of(F32, 0))));
+            parts.add(g.map(
+                    FLOAT32,
+                    List.of(x.dim(0), Dim.of(widths[parts.size()])),
+                    index -> Expr.when(
+                            index.get(1).lt(x.dim(1)), () -> x.at(index).to(F32), () -> Expr.of(F32, 0))));
         }
         return Shapes.concat(g, parts, 1);
     }
@@ -108,14 +131,24 @@ final class FeatureOperators {
         Val fill = perFeature(n, real ? "imputed_value_floats" : "imputed_value_int64s");
         return Elementwise.apply(n.g(), x.element(), List.of(x, fill), both -> {
             Expr value = both.get(0);
-            return value.eq(missing).or(value.isNaN().and(missing.isNaN())).select(both.get(1).to(value.type()), value);
+            return value.eq(missing)
+                    .or(value.isNaN().and(missing.isNaN()))
+                    .select(both.get(1).to(value.type()), value);
         });
     }
 
     private static Val scale(NodeContext n) {
         List<Val> inputs = List.of(n.input(0), perFeature(n, "offset"), perFeature(n, "scale"));
         Scalar type = n.input(0).scalar() == F64 ? F64 : F32;
-        return Elementwise.apply(n.g(), FLOAT32, inputs, x -> x.get(0).to(type).sub(x.get(1).to(type)).mul(x.get(2).to(type)).to(F32));
+        return Elementwise.apply(
+                n.g(),
+                FLOAT32,
+                inputs,
+                x -> x.get(0)
+                        .to(type)
+                        .sub(x.get(1).to(type))
+                        .mul(x.get(2).to(type))
+                        .to(F32));
     }
 
     /** A row whose norm is zero stays as it is. */
@@ -128,11 +161,16 @@ final class FeatureOperators {
             Function<List<Dim>, Expr> feature = k -> x.at(index.getFirst(), k.getFirst());
             return switch (kind) {
                 case "L1" -> Fold.sum(F32, row, feature.andThen(Expr::abs));
-                case "L2" -> Fold.sum(F32, row, feature.andThen(value -> value.mul(value))).sqrt();
+                case "L2" ->
+                    Fold.sum(F32, row, feature.andThen(value -> value.mul(value)))
+                            .sqrt();
                 default -> Fold.reduce(row, Expr.of(F32, Double.NEGATIVE_INFINITY), feature, Expr::max);
             };
         });
-        return Shapes.reshape(g, Elementwise.binary(g, x, norms, (value, norm) -> norm.eq(0).select(value, value.div(norm))), n.input(0).shape());
+        return Shapes.reshape(
+                g,
+                Elementwise.binary(g, x, norms, (value, norm) -> norm.eq(0).select(value, value.div(norm))),
+                n.input(0).shape());
     }
 
     private static Val oneHot(NodeContext n) {
@@ -142,7 +180,10 @@ final class FeatureOperators {
         Expr lenient = Expr.of(n.flag("zeros", true));
         return g.map(FLOAT32, Tuples.appended(found.shape(), Dim.of(categories.count())), index -> {
             Expr category = found.at(index.subList(0, found.rank()));
-            return g.checked(lenient.or(category.ge(0)), category.eq(index.getLast().to(I32)).to(F32), "a value is in no category");
+            return g.checked(
+                    lenient.or(category.ge(0)),
+                    category.eq(index.getLast().to(I32)).to(F32),
+                    "a value is in no category");
         });
     }
 }

@@ -18,11 +18,9 @@ import dev.onward.ops.Normalisations;
 import dev.onward.ops.Operands;
 import dev.onward.ops.Quantiser;
 import dev.onward.ops.Rearrangements;
-import dev.onward.ops.Tuples;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.BiFunction;
-import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** What ONNX Runtime's optimiser fuses. Each is built from its parts, which Onward's own passes fuse again. */
@@ -34,16 +32,29 @@ final class FusedOperators {
     static void register(Operators microsoft) {
         microsoft.add("Gelu", 1, n -> Elementwise.unary(n.g(), n.input(0), Activations::gelu));
         microsoft.add("BiasGelu", 1, n -> Elementwise.unary(n.g(), plus(n, n.input(0), n.input(1)), Activations::gelu));
-        microsoft.add("FastGelu", 1, n -> Elementwise.unary(n.g(), plus(n, n.input(0), n.optional(1)), Activations::geluTanh));
-        microsoft.add("QuickGelu", 1, n -> Elementwise.unary(n.g(), n.input(0), x -> x.mul(Activations.sigmoid(x.mul(n.real("alpha", 1.702f))))));
+        microsoft.add(
+                "FastGelu",
+                1,
+                n -> Elementwise.unary(n.g(), plus(n, n.input(0), n.optional(1)), Activations::geluTanh));
+        microsoft.add(
+                "QuickGelu",
+                1,
+                n -> Elementwise.unary(
+                        n.g(), n.input(0), x -> x.mul(Activations.sigmoid(x.mul(n.real("alpha", 1.702f))))));
         microsoft.add("FusedConv", 1, FusedOperators::conv);
         microsoft.add("FusedGemm", 1, FusedOperators::gemm);
         microsoft.add("FusedMatMul", 1, FusedOperators::matmul);
         microsoft.addMany("SkipLayerNormalization", 1, n -> skip(n, n.optional(4), true));
         microsoft.addMany("SkipSimplifiedLayerNormalization", 1, n -> skip(n, n.optional(3), false));
         microsoft.addMany("EmbedLayerNormalization", 1, n -> embed(n, n.optional(8), (_, x) -> x));
-        microsoft.addMany("QEmbedLayerNormalization", 1, n -> embed(n, null, (input, codes) ->
-                new Quantiser(n.input(input + 6), n.input(input + 11)).decode(n.g(), codes, FLOAT32)));
+        microsoft.addMany(
+                "QEmbedLayerNormalization",
+                1,
+                n -> embed(
+                        n,
+                        null,
+                        (input, codes) ->
+                                new Quantiser(n.input(input + 6), n.input(input + 11)).decode(n.g(), codes, FLOAT32)));
     }
 
     private static Val plus(NodeContext n, Val x, @Nullable Val addend) {
@@ -67,7 +78,11 @@ final class FusedOperators {
     private static Val gemm(NodeContext n) {
         Val product = n.standard("Gemm", 13, n.input(0), n.input(1), n.optional(2));
         String second = n.has("activation_gamma") ? "activation_gamma" : "activation_beta";
-        return activate(n, product, new NamedActivations(NamedActivations.parameters(n, "activation_alpha"), NamedActivations.parameters(n, second)));
+        return activate(
+                n,
+                product,
+                new NamedActivations(
+                        NamedActivations.parameters(n, "activation_alpha"), NamedActivations.parameters(n, second)));
     }
 
     private static Val matmul(NodeContext n) {
@@ -78,7 +93,9 @@ final class FusedOperators {
     private static Val arranged(NodeContext n, Val x, String side) {
         int rows = x.rank() - 2;
         Val batched = n.flag("transBatch" + side, false) ? Rearrangements.moveAxis(n.g(), x, 0, rows) : x;
-        return n.flag("trans" + side, false) && rows >= 0 ? Rearrangements.moveAxis(n.g(), batched, rows, rows + 1) : batched;
+        return n.flag("trans" + side, false) && rows >= 0
+                ? Rearrangements.moveAxis(n.g(), batched, rows, rows + 1)
+                : batched;
     }
 
     private static Val layerNorm(NodeContext n, Val x, Val scale, @Nullable Val bias) {
@@ -92,7 +109,8 @@ final class FusedOperators {
         float epsilon = n.real("epsilon", EPSILON);
         Val result = centred
                 ? layerNorm(n, sum, n.input(2), n.optional(3))
-                : Normalisations.affine(n.g(), Normalisations.rootMeanSquare(n.g(), sum, row, epsilon), n.input(2), null);
+                : Normalisations.affine(
+                        n.g(), Normalisations.rootMeanSquare(n.g(), sum, row, epsilon), n.input(2), null);
         if (n.wants(1) || n.wants(2)) {
             throw new OnwardException("the statistics that training takes from outputs 1 and 2 are not supported");
         }
@@ -105,13 +123,26 @@ final class FusedOperators {
         Val words = n.input(0);
         Operands.requireRank("token numbers", words, 2);
         BiFunction<Integer, Val, Val> rows = (table, ids) -> decode.apply(table, Lookups.rows(g, n.input(table), ids));
-        Val places = positions != null ? positions : g.map(INT32, List.of(words.dim(1)), index -> index.getFirst().to(I32));
-        Val sum = plus(n, plus(n, rows.apply(2, words), rows.apply(3, places)), n.hasInput(1) ? rows.apply(4, n.input(1)) : null);
+        Val places = positions != null
+                ? positions
+                : g.map(INT32, List.of(words.dim(1)), index -> index.getFirst().to(I32));
+        Val sum = plus(
+                n,
+                plus(n, rows.apply(2, words), rows.apply(3, places)),
+                n.hasInput(1) ? rows.apply(4, n.input(1)) : null);
         Val mask = n.optional(7);
         Operands.requireShape(g, "a mask", mask, words.shape());
-        Val lengths = g.map(INT32, List.of(words.dim(0)), index -> mask == null
-                ? Expr.of(I32, 0)
-                : Fold.sum(I32, List.of(words.dim(1)), token -> mask.at(index.getFirst(), token.getFirst()).eq(1).to(I32)));
+        Val lengths = g.map(
+                INT32,
+                List.of(words.dim(0)),
+                index -> mask == null
+                        ? Expr.of(I32, 0)
+                        : Fold.sum(
+                                I32,
+                                List.of(words.dim(1)),
+                                token -> mask.at(index.getFirst(), token.getFirst())
+                                        .eq(1)
+                                        .to(I32)));
         return List.of(layerNorm(n, sum, decode.apply(5, n.input(5)), decode.apply(6, n.input(6))), lengths, sum);
     }
 }

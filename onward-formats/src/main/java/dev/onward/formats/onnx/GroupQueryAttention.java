@@ -50,14 +50,16 @@ final class GroupQueryAttention {
         List<Val> parts = n.hasInput(1) ? List.of(n.input(0), n.input(1), n.input(2)) : unpack();
         Val pasts = pasts();
         Val queries = rotated(AttentionOperators.heads(n, parts.get(0), "num_heads"), pasts);
-        Val keys = cache(n.optional(3), rotated(AttentionOperators.heads(n, parts.get(1), "kv_num_heads"), pasts), pasts);
+        Val keys =
+                cache(n.optional(3), rotated(AttentionOperators.heads(n, parts.get(1), "kv_num_heads"), pasts), pasts);
         Val values = cache(n.optional(4), AttentionOperators.heads(n, parts.get(2), "kv_num_heads"), pasts);
-        Val products = Attentions.scores(g, queries, Shapes.narrow(g, keys, 2, Dim.ZERO, total), AttentionOperators.scale(n));
+        Val products =
+                Attentions.scores(g, queries, Shapes.narrow(g, keys, 2, Dim.ZERO, total), AttentionOperators.scale(n));
         Val scores = Attentions.biased(g, Attentions.capped(g, products, n.real("softcap", 0)), n.optional(10));
         long window = n.integer("local_window_size", -1);
         Val masked = Attentions.masked(g, scores, Double.NEGATIVE_INFINITY, i -> {
             Expr age = pasts.at(i.get(0)).add(i.get(2).minus(i.get(3)).to(I64));
-            return age.ge(0).and(window > 0 ? age.lt(window) : Expr.TRUE);
+            return age.ge(0).and(window > 0 ? age.lt(Expr.of(I64, window)) : Expr.TRUE);
         });
         Val sums = Attentions.weigh(g, weights(masked), Shapes.narrow(g, values, 2, Dim.ZERO, total));
         return List.of(Attentions.mergeHeads(g, sums), keys, values);
@@ -74,8 +76,14 @@ final class GroupQueryAttention {
     private Val pasts() {
         Dim room = total.minus(fresh).min(n.hasInput(3) ? n.input(3).dim(2) : Dim.ZERO);
         return g.map(INT64, ends.shape(), i -> {
-            Expr past = fresh.eq(total).select(Expr.of(I64, 0), ends.at(i).to(I64).sub(fresh.minus(1).to(I64)));
-            return g.checked(Operands.isOn(past, room.plus(1)), past, "a sequence length does not fit the cache and the total length");
+            Expr past = fresh.eq(total)
+                    .select(
+                            Expr.of(I64, 0),
+                            ends.at(i).to(I64).sub(fresh.minus(1).to(I64)));
+            return g.checked(
+                    Operands.isOn(past, room.plus(1)),
+                    past,
+                    "a sequence length does not fit the cache and the total length");
         });
     }
 
@@ -83,9 +91,19 @@ final class GroupQueryAttention {
         if (!n.flag("do_rotary", false)) {
             return x;
         }
-        Val positions = n.hasInput(9) ? n.input(9) : g.map(INT64, List.of(x.dim(0), fresh), i -> pasts.at(i.get(0)).add(i.get(1).to(I64)));
+        Val positions = n.hasInput(9)
+                ? n.input(9)
+                : g.map(
+                        INT64,
+                        List.of(x.dim(0), fresh),
+                        i -> pasts.at(i.get(0)).add(i.get(1).to(I64)));
         return Attentions.rotate(
-                g, x, Lookups.rows(g, n.input(7), positions), Lookups.rows(g, n.input(8), positions), n.input(7).dim(-1), n.flag("rotary_interleaved", false));
+                g,
+                x,
+                Lookups.rows(g, n.input(7), positions),
+                Lookups.rows(g, n.input(8), positions),
+                n.input(7).dim(-1),
+                n.flag("rotary_interleaved", false));
     }
 
     /** The cached tokens, then the new ones, then zeros. */
@@ -94,9 +112,15 @@ final class GroupQueryAttention {
         Dim held = past == null ? Dim.ZERO : past.dim(2);
         Operands.requireShape(g, "a cache", past, Indices.with(update.shape(), 2, held));
         Expr zero = Expr.of(update.scalar(), 0);
-        Val base = g.map(update.element(), Indices.with(update.shape(), 2, held.max(total)), i -> past == null
-                ? zero
-                : Expr.when(i.get(2).lt(held).and(i.get(2).to(I64).lt(pasts.at(i.get(0)))), () -> past.at(i), () -> zero));
+        Val base = g.map(
+                update.element(),
+                Indices.with(update.shape(), 2, held.max(total)),
+                i -> past == null
+                        ? zero
+                        : Expr.when(
+                                i.get(2).lt(held).and(i.get(2).to(I64).lt(pasts.at(i.get(0)))),
+                                () -> past.at(i),
+                                () -> zero));
         return Scatters.stretch(g, base, update, pasts, 2, false);
     }
 
@@ -107,7 +131,15 @@ final class GroupQueryAttention {
             return Normalisations.softmax(g, scores, List.of(3));
         }
         Operands.requireShape(g, "sinks", sinks, scores.dim(1));
-        Val column = g.map(scores.element(), Indices.with(scores.shape(), 3, Dim.ONE), i -> sinks == null ? Expr.of(scores.scalar(), 0) : sinks.at(i.get(1)));
-        return Shapes.narrow(g, Normalisations.softmax(g, Shapes.concat(g, List.of(scores, column), 3), List.of(3)), 3, Dim.ZERO, total);
+        Val column = g.map(
+                scores.element(),
+                Indices.with(scores.shape(), 3, Dim.ONE),
+                i -> sinks == null ? Expr.of(scores.scalar(), 0) : sinks.at(i.get(1)));
+        return Shapes.narrow(
+                g,
+                Normalisations.softmax(g, Shapes.concat(g, List.of(scores, column), 3), List.of(3)),
+                3,
+                Dim.ZERO,
+                total);
     }
 }

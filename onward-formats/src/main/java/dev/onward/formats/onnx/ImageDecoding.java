@@ -27,7 +27,8 @@ final class ImageDecoding {
     static Val decode(NodeContext n) {
         String format = n.choice("pixel_format", "RGB", "BGR", "Grayscale");
         int channels = format.equals("Grayscale") ? 1 : 3;
-        List<Dim> shape = List.of(Symbol.size("height").dim(), Symbol.size("width").dim(), Dim.of(channels));
+        List<Dim> shape =
+                List.of(Symbol.size("height").dim(), Symbol.size("width").dim(), Dim.of(channels));
         return Texts.onHost(n.g(), List.of(n.input(0)), UINT8, shape, inputs -> {
             try {
                 return pixels(read(inputs.getFirst().toByteArray()), channels, format.equals("BGR"));

@@ -35,17 +35,25 @@ final class LinearOperators {
     }
 
     private static List<Val> classify(NodeContext n) {
-        return decide(n, affine(n, n.has("intercepts") ? n.reals("intercepts").length : labels(n).count()));
+        return decide(
+                n,
+                affine(
+                        n,
+                        n.has("intercepts")
+                                ? n.reals("intercepts").length
+                                : labels(n).count()));
     }
 
     private static List<Val> decide(NodeContext n, Val raw) {
         Val scores = raw.dim(1).is(1) && labels(n).count() == 2 ? Scores.ofBothClasses(n.g(), raw, 0) : raw;
-        return List.of(Tables.best(n.g(), scores, labels(n)), Tables.Transform.of(n).apply(n.g(), scores));
+        return List.of(
+                Tables.best(n.g(), scores, labels(n)), Tables.Transform.of(n).apply(n.g(), scores));
     }
 
     private static Val likeness(NodeContext n, String vectors, int count) {
         float[] given = Arrays.copyOf(n.has("kernel_params") ? n.reals("kernel_params") : new float[0], 3);
-        return new SupportVectors.Kernel(Choices.of(n, "kernel_type", SupportVectors.Kind.LINEAR), given[0], given[1], given[2])
+        return new SupportVectors.Kernel(
+                        Choices.of(n, "kernel_type", SupportVectors.Kind.LINEAR), given[0], given[1], given[2])
                 .between(n.g(), Tables.features(n), Tables.matrix(n, vectors, count));
     }
 
@@ -63,7 +71,11 @@ final class LinearOperators {
         GraphBuilder g = n.g();
         Val raw = n.integer("n_supports", 0) == 0
                 ? withoutVectors(n, 1)
-                : Recurrences.project(g, likeness(n, "support_vectors", n.positive("n_supports")), Tables.matrix(n, "coefficients", 1), rho(n));
+                : Recurrences.project(
+                        g,
+                        likeness(n, "support_vectors", n.positive("n_supports")),
+                        Tables.matrix(n, "coefficients", 1),
+                        rho(n));
         return n.flag("one_class", false)
                 ? Elementwise.unary(g, raw, x -> x.gt(0).select(x.constant(1), x.constant(-1)))
                 : Tables.Transform.of(n).apply(g, raw);
@@ -77,14 +89,22 @@ final class LinearOperators {
         if (vectors == 0) {
             return decide(n, withoutVectors(n, classes));
         }
-        Val decisions = Recurrences.project(g, likeness(n, "support_vectors", vectors), g.constant(contests(n, counts, vectors)), rho(n));
+        Val decisions = Recurrences.project(
+                g, likeness(n, "support_vectors", vectors), g.constant(contests(n, counts, vectors)), rho(n));
         Val scores;
         if (n.has("prob_a") && n.reals("prob_a").length > 0) {
-            scores = SupportVectors.probabilities(g, decisions, g.constant(Tables.first(n, "prob_a")), g.constant(Tables.first(n, "prob_b")), classes);
+            scores = SupportVectors.probabilities(
+                    g,
+                    decisions,
+                    g.constant(Tables.first(n, "prob_a")),
+                    g.constant(Tables.first(n, "prob_b")),
+                    classes);
         } else {
             scores = classes == 2 ? Scores.ofBothClasses(g, decisions, 0) : decisions;
         }
-        return List.of(Tables.best(g, SupportVectors.votes(g, decisions, classes), labels(n)), Tables.Transform.of(n).apply(g, scores));
+        return List.of(
+                Tables.best(g, SupportVectors.votes(g, decisions, classes), labels(n)),
+                Tables.Transform.of(n).apply(g, scores));
     }
 
     /** The weight of each vector in each contest. The file has a row for each rival of the vector's own class. */
@@ -92,9 +112,12 @@ final class LinearOperators {
         int classes = counts.length;
         float[] given = n.reals("coefficients");
         long contests = classes * (classes - 1L) / 2;
-        if (given.length != (classes - 1L) * vectors || n.reals("rho").length != contests || LongStream.of(counts).anyMatch(count -> count < 0)) {
-            throw new OnwardException("expected coefficients and offsets for " + classes + " classes with " + Arrays.toString(counts)
-                    + " vectors, but found " + given.length + " and " + n.reals("rho").length);
+        if (given.length != (classes - 1L) * vectors
+                || n.reals("rho").length != contests
+                || LongStream.of(counts).anyMatch(count -> count < 0)) {
+            throw new OnwardException(
+                    "expected coefficients and offsets for " + classes + " classes with " + Arrays.toString(counts)
+                            + " vectors, but found " + given.length + " and " + n.reals("rho").length);
         }
         long[] ends = counts.clone();
         Arrays.parallelPrefix(ends, Long::sum);

@@ -28,10 +28,19 @@ record NamedActivations(Iterator<Float> alphas, Iterator<Float> betas) {
             case "thresholdedrelu" -> with(1, Activations::threshold);
             case "elu" -> with(1, Activations::elu);
             case "affine" -> with(1, 0, (x, alpha, beta) -> x.mul(alpha).add(beta));
-            case "scaledtanh" -> with(1, 1, (x, alpha, beta) -> x.mul(beta).tanh().mul(alpha));
+            case "scaledtanh" ->
+                with(1, 1, (x, alpha, beta) -> x.mul(beta).tanh().mul(alpha));
             case "hardsigmoid" -> with(0.2f, 0.5f, Activations::hardSigmoid);
-            case "selu" -> with(1.6732632f, 1.050701f, (x, alpha, gamma) -> Activations.elu(x, alpha).mul(gamma));
-            case "clip" -> with(Float.NEGATIVE_INFINITY, Float.POSITIVE_INFINITY, (x, low, high) -> x.max(low).min(high));
+            case "selu" ->
+                with(
+                        1.6732632f,
+                        1.050701f,
+                        (x, alpha, gamma) -> Activations.elu(x, alpha).mul(gamma));
+            case "clip" ->
+                with(
+                        Float.NEGATIVE_INFINITY,
+                        Float.POSITIVE_INFINITY,
+                        (x, low, high) -> x.max(low).min(high));
             default -> throw new OnwardException("expected the name of an activation, but found '" + name + "'");
         };
     }

@@ -3,7 +3,6 @@ package dev.onward.formats.onnx;
 import static dev.onward.ElementType.UINT8;
 import static dev.onward.ir.Scalar.F32;
 import static dev.onward.ir.Scalar.I32;
-import static dev.onward.ir.Scalar.I64;
 
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
@@ -38,8 +37,11 @@ final class PackedWeightOperators {
     /** The code at an index whose last coordinate counts codes rather than bytes. */
     private static Expr code(Val packed, List<Dim> index, int bits) {
         int perByte = Byte.SIZE / bits;
-        Expr cell = packed.at(Indices.with(index, index.size() - 1, index.getLast().floorDiv(perByte)));
-        return perByte == 1 ? cell : cell.shr(index.getLast().mod(perByte).times(bits).to(I32)).and((1 << bits) - 1);
+        Expr cell =
+                packed.at(Indices.with(index, index.size() - 1, index.getLast().floorDiv(perByte)));
+        return perByte == 1
+                ? cell
+                : cell.shr(index.getLast().mod(perByte).times(bits).to(I32)).and((1 << bits) - 1);
     }
 
     /** The product is always at full accuracy, which every accuracy_level allows. */
@@ -50,23 +52,34 @@ final class PackedWeightOperators {
         Dim depth = Dim.of(n.positive("K"));
         Dim columns = Dim.of(n.positive("N"));
         Dim blocks = depth.ceilDiv(size);
-        Val codes = Shapes.reshape(g, n.input(1), List.of(columns, blocks.times(size).times(bits).ceilDiv(Byte.SIZE)));
+        Val codes = Shapes.reshape(
+                g, n.input(1), List.of(columns, blocks.times(size).times(bits).ceilDiv(Byte.SIZE)));
         Val scales = Shapes.reshape(g, n.input(2), List.of(columns, blocks));
         int zeroBits = n.hasInput(3) && n.input(3).element().isFloat() ? Byte.SIZE : bits;
-        Val zeros = n.hasInput(3) ? Shapes.reshape(g, n.input(3), List.of(columns, blocks.times(zeroBits).ceilDiv(Byte.SIZE))) : null;
+        Val zeros = n.hasInput(3)
+                ? Shapes.reshape(
+                        g, n.input(3), List.of(columns, blocks.times(zeroBits).ceilDiv(Byte.SIZE)))
+                : null;
         Val groups = n.optional(4);
         g.check(groups == null ? Expr.TRUE : depth.le(groups.dim(0)), "expected a group for each of %s rows", depth);
         Val weights = g.map(n.input(0).element(), List.of(depth, columns), index -> {
             Dim row = index.get(0);
             Dim column = index.get(1);
             Function<Dim, Expr> weight = block -> {
-                Expr zero = zeros == null ? Expr.of(F32, 1 << (bits - 1)) : code(zeros, List.of(column, block), zeroBits).to(F32);
+                Expr zero = zeros == null
+                        ? Expr.of(F32, 1 << (bits - 1))
+                        : code(zeros, List.of(column, block), zeroBits).to(F32);
                 return code(codes, List.of(column, row), bits).to(F32).sub(zero).mul(scales.at(column, block));
             };
-            return groups == null ? weight.apply(row.floorDiv(size)) : Operands.lookUp(g, "a group", groups.at(row), blocks, weight);
+            return groups == null
+                    ? weight.apply(row.floorDiv(size))
+                    : Operands.lookUp(g, "a group", groups.at(row), blocks, weight);
         });
         Val rows = n.input(0).rank() == 1 ? Tables.rows(g, n.input(0)) : n.input(0);
-        return Shapes.reshape(g, MatMuls.product(g, rows, weights, n.optional(5)), Indices.with(n.input(0).shape(), n.input(0).rank() - 1, columns));
+        return Shapes.reshape(
+                g,
+                MatMuls.product(g, rows, weights, n.optional(5)),
+                Indices.with(n.input(0).shape(), n.input(0).rank() - 1, columns));
     }
 
     /** Only the gathered elements are decoded. Bytes hold packed codes, and 4-bit types plain ones. */
@@ -85,14 +98,21 @@ final class PackedWeightOperators {
         List<Dim> shape = Indices.with(data.shape(), last, data.dim(last).times(Byte.SIZE / bits));
         List<Dim> blocks = Indices.with(shape, blocked, shape.get(blocked).ceilDiv(size));
         Operands.requireShape(g, "scales", scales, blocks);
-        Operands.requireShape(g, "zero points", zeros, Indices.with(blocks, last, blocks.getLast().ceilDiv(Byte.SIZE / bits)));
-        List<Dim> gathered = Indices.join(shape.subList(0, along), Indices.join(positions.shape(), Indices.from(shape, along + 1)));
+        Operands.requireShape(
+                g,
+                "zero points",
+                zeros,
+                Indices.with(blocks, last, blocks.getLast().ceilDiv(Byte.SIZE / bits)));
+        List<Dim> gathered =
+                Indices.join(shape.subList(0, along), Indices.join(positions.shape(), Indices.from(shape, along + 1)));
         return g.map(scales.element(), gathered, index -> {
             int after = along + positions.rank();
             Expr position = Gathers.fromStart(positions.at(index.subList(along, after)), shape.get(along));
             return Operands.lookUp(g, "an index", position, shape.get(along), row -> {
-                List<Dim> source = Indices.join(Tuples.appended(index.subList(0, along), row), Indices.from(index, after));
-                List<Dim> block = Indices.with(source, blocked, source.get(blocked).floorDiv(size));
+                List<Dim> source =
+                        Indices.join(Tuples.appended(index.subList(0, along), row), Indices.from(index, after));
+                List<Dim> block =
+                        Indices.with(source, blocked, source.get(blocked).floorDiv(size));
                 Expr zero = zeros == null ? Expr.of(I32, packed ? 1 << (bits - 1) : 0) : code(zeros, block, bits);
                 return code(data, source, bits).sub(zero).to(F32).mul(scales.at(block));
             });

@@ -96,8 +96,11 @@ final class RecurrentOperators {
                 .mapToObj(way -> run(x, hidden, way, Indices.from(activations, way * each)))
                 .toList();
         Val steps = stack(results, Recurrences.Result::outputs, 1);
-        List<Val> outputs = new ArrayList<>(List.of(batchFirst ? Shapes.transpose(g, steps, List.of(2, 0, 1, 3)) : steps));
-        IntStream.range(0, kind.states).forEach(i -> outputs.add(swapLayout(stack(results, result -> result.states().get(i), 0))));
+        List<Val> outputs =
+                new ArrayList<>(List.of(batchFirst ? Shapes.transpose(g, steps, List.of(2, 0, 1, 3)) : steps));
+        IntStream.range(0, kind.states)
+                .forEach(i -> outputs.add(
+                        swapLayout(stack(results, result -> result.states().get(i), 0))));
         return outputs;
     }
 
@@ -106,11 +109,20 @@ final class RecurrentOperators {
         Val bias = bias(way, 1, hidden);
         Recurrences.Cell cell = switch (kind) {
             case RNN -> RecurrentCells.simple(weights, bias, clipped(squashes.get(0)));
-            case GRU -> RecurrentCells.gru(weights, bias, GRU_GATES, squashes(squashes, 1), n.flag("linear_before_reset", false));
-            case LSTM -> RecurrentCells.lstm(
-                    projection(way, 1, hidden), n.hasInput(PEEPHOLES) ? of(way, n.input(PEEPHOLES)) : null, LSTM_GATES, squashes(squashes, 2), n.flag("input_forget", false));
+            case GRU ->
+                RecurrentCells.gru(
+                        weights, bias, GRU_GATES, squashes(squashes, 1), n.flag("linear_before_reset", false));
+            case LSTM ->
+                RecurrentCells.lstm(
+                        projection(way, 1, hidden),
+                        n.hasInput(PEEPHOLES) ? of(way, n.input(PEEPHOLES)) : null,
+                        LSTM_GATES,
+                        squashes(squashes, 2),
+                        n.flag("input_forget", false));
         };
-        List<Val> initial = IntStream.range(0, kind.states).mapToObj(i -> initial(n.optional(FIRST_STATE + i), way, x, hidden)).toList();
+        List<Val> initial = IntStream.range(0, kind.states)
+                .mapToObj(i -> initial(n.optional(FIRST_STATE + i), way, x, hidden))
+                .toList();
         Val projected = projection(way, 0, hidden).apply(g, x);
         return Recurrences.run(g, cell, projected, initial, n.optional(4), way == 1 || direction.equals("reverse"));
     }
@@ -122,15 +134,18 @@ final class RecurrentOperators {
         if (!quantised) {
             return (inner, x) -> Recurrences.project(inner, x, weights, bias);
         }
-        Quantiser quantiser = new Quantiser(of(way, n.input(FIRST_SCALE + 2 * half)), of(way, n.input(FIRST_SCALE + 2 * half + 1)));
+        Quantiser quantiser =
+                new Quantiser(of(way, n.input(FIRST_SCALE + 2 * half)), of(way, n.input(FIRST_SCALE + 2 * half + 1)));
         return (inner, x) -> IntegerProducts.dynamic(inner, x, weights, quantiser, bias);
     }
 
     private Val initial(@Nullable Val given, int way, Val x, Dim hidden) {
         Val state = given == null ? null : swapLayout(given);
         Operands.requireShape(g, "an initial state", state, Dim.of(directions), x.dim(1), hidden);
-        return g.map(x.element(), List.of(x.dim(1), hidden), index ->
-                state == null ? Expr.of(x.scalar(), 0) : state.at(Indices.inserted(index, 0, Dim.of(way))));
+        return g.map(
+                x.element(),
+                List.of(x.dim(1), hidden),
+                index -> state == null ? Expr.of(x.scalar(), 0) : state.at(Indices.inserted(index, 0, Dim.of(way))));
     }
 
     private @Nullable Val bias(int way, int half, Dim hidden) {
@@ -166,7 +181,9 @@ final class RecurrentOperators {
 
     /** The functions of each direction in turn. */
     private List<UnaryOperator<Expr>> activations() {
-        List<String> usual = Collections.nCopies(directions, kind.activations).stream().flatMap(names -> Stream.of(names.split(" "))).toList();
+        List<String> usual = Collections.nCopies(directions, kind.activations).stream()
+                .flatMap(names -> Stream.of(names.split(" ")))
+                .toList();
         List<String> names = n.has("activations") ? n.strings("activations") : usual;
         if (names.size() < usual.size()) {
             throw new OnwardException("expected " + usual.size() + " activations, but found " + names);

@@ -13,8 +13,8 @@ final class Regexes {
     private static final long MOST_STEPS = 100_000;
 
     /** An escape, a class, a counted repetition with its largest count in group 1, or any other character. */
-    private static final Pattern TOKEN =
-            Pattern.compile("(?s)\\\\Q.*?(?:\\\\E|$)|\\\\[pPx]\\{[^}]*\\}|\\\\.|\\[\\^?\\]?(?:\\[:\\^?\\w+:\\]|\\\\.|[^\\]])*\\]|\\{(?:\\d+,)?(\\d{1,4}),?\\}|.");
+    private static final Pattern TOKEN = Pattern.compile(
+            "(?s)\\\\Q.*?(?:\\\\E|$)|\\\\[pPx]\\{[^}]*\\}|\\\\.|\\[\\^?\\]?(?:\\[:\\^?\\w+:\\]|\\\\.|[^\\]])*\\]|\\{(?:\\d+,)?(\\d{1,4}),?\\}|.");
 
     private Regexes() {}
 

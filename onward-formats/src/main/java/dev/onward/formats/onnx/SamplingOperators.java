@@ -29,7 +29,13 @@ final class SamplingOperators {
         ops.add("GridSample", 16, SamplingOperators::gridSample);
         ops.add("AffineGrid", 20, SamplingOperators::affineGrid);
         ops.add("RoiAlign", 10, n -> roiAlign(n, false));
-        ops.add("RoiAlign", 16, n -> roiAlign(n, n.choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel").equals("half_pixel")));
+        ops.add(
+                "RoiAlign",
+                16,
+                n -> roiAlign(
+                        n,
+                        n.choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel")
+                                .equals("half_pixel")));
         ops.add("MaxRoiPool", 1, SamplingOperators::maxRoiPool);
         ops.add("DeformConv", 19, SamplingOperators::deformConv);
         ops.add("Col2Im", 18, SamplingOperators::col2Im);
@@ -41,12 +47,14 @@ final class SamplingOperators {
             case "cubic", "bicubic" -> Sampler.Kernel.CUBIC;
             default -> Sampler.Kernel.LINEAR;
         };
-        return new Sampler(kernel, Choices.of(n, "padding_mode", Sampler.Edge.ZEROS), n.flag("align_corners", false)).sample(n.g(), n.input(0), n.input(1));
+        return new Sampler(kernel, Choices.of(n, "padding_mode", Sampler.Edge.ZEROS), n.flag("align_corners", false))
+                .sample(n.g(), n.input(0), n.input(1));
     }
 
     private static Val affineGrid(NodeContext n) {
         List<Dim> size = Extents.sizes(n.g(), n.g().readDims(n.input(1)));
-        return Sampler.affineGrid(n.g(), n.input(0), size.getFirst(), Indices.from(size, 2), n.flag("align_corners", false));
+        return Sampler.affineGrid(
+                n.g(), n.input(0), size.getFirst(), Indices.from(size, 2), n.flag("align_corners", false));
     }
 
     private static Regions.Bins bins(NodeContext n, Val boxes, Val images, long height, long width) {
@@ -67,14 +75,25 @@ final class SamplingOperators {
         GraphBuilder g = n.g();
         Val rows = n.input(1);
         Operands.requireShape(g, "boxes", rows, rows.dim(0), Dim.of(5));
-        Val images = g.map(INT64, List.of(rows.dim(0)), index -> rows.at(index.getFirst(), Dim.ZERO).to(I64));
+        Val images = g.map(
+                INT64,
+                List.of(rows.dim(0)),
+                index -> rows.at(index.getFirst(), Dim.ZERO).to(I64));
         long[] size = n.integers("pooled_shape", 2, 1);
-        return Regions.maxPool(g, n.input(0), bins(n, Shapes.narrow(g, rows, 1, Dim.ONE, Dim.of(4)), images, size[0], size[1]));
+        return Regions.maxPool(
+                g, n.input(0), bins(n, Shapes.narrow(g, rows, 1, Dim.ONE, Dim.of(4)), images, size[0], size[1]));
     }
 
     private static Val deformConv(NodeContext n) {
         var deformation = new Columns.Deformation(n.input(2), n.optional(4), n.positive("offset_group", 1));
-        return Columns.deformedConv(n.g(), n.input(0), n.input(1), n.optional(3), WindowAttributes.ofFilter(n, n.input(0), n.input(1)), n.positive("group", 1), deformation);
+        return Columns.deformedConv(
+                n.g(),
+                n.input(0),
+                n.input(1),
+                n.optional(3),
+                WindowAttributes.ofFilter(n, n.input(0), n.input(1)),
+                n.positive("group", 1),
+                deformation);
     }
 
     private static Val col2Im(NodeContext n) {

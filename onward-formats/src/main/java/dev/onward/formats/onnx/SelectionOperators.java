@@ -77,12 +77,14 @@ final class SelectionOperators {
     }
 
     private static Val scatterElements(NodeContext n) {
-        return Scatters.elements(n.g(), n.input(0), n.input(1), n.input(2), n.input(0).axis(n.integer("axis", 0)), reduction(n));
+        return Scatters.elements(
+                n.g(), n.input(0), n.input(1), n.input(2), n.input(0).axis(n.integer("axis", 0)), reduction(n));
     }
 
     private static Val tensorScatter(NodeContext n) {
         boolean circular = n.choice("mode", "linear", "circular").equals("circular");
-        return Scatters.stretch(n.g(), n.input(0), n.input(1), n.optional(2), n.input(0).axis(n.integer("axis", -2)), circular);
+        return Scatters.stretch(
+                n.g(), n.input(0), n.input(1), n.optional(2), n.input(0).axis(n.integer("axis", -2)), circular);
     }
 
     /** The indices address the shape that the window implies, which a larger output shape only pads. */
@@ -95,24 +97,38 @@ final class SelectionOperators {
         long[] pads = n.integers("pads", 2 * axes, 0);
         List<Dim> implied = new ArrayList<>(x.shape().subList(0, 2));
         for (int axis = 0; axis < axes; axis++) {
-            implied.add(x.dim(axis + 2).minus(1).times(strides[axis]).plus(sizes[axis]).minus(pads[axis]).minus(pads[axes + axis]).max(0));
+            implied.add(x.dim(axis + 2)
+                    .minus(1)
+                    .times(strides[axis])
+                    .plus(sizes[axis])
+                    .minus(pads[axis])
+                    .minus(pads[axes + axis])
+                    .max(0));
         }
         List<Dim> shape = n.hasInput(2) ? Extents.sizes(g, g.readDims(n.input(2))) : implied;
         g.check(
-                Expr.of(shape.size() == x.rank()).and(Indices.inside(implied, shape.stream().map(size -> size.plus(1)).toList())),
+                Expr.of(shape.size() == x.rank())
+                        .and(Indices.inside(
+                                implied,
+                                shape.stream().map(size -> size.plus(1)).toList())),
                 "expected an output shape of at least %s, but found %s",
                 implied,
                 shape);
         Expr zero = Expr.of(x.scalar(), 0);
         Val zeros = g.map(x.element(), List.of(Dim.product(implied)), _ -> zero);
         Val placed = Scatters.elements(g, zeros, flat(n, n.input(1)), flat(n, x), 0, null);
-        return g.map(x.element(), shape, index -> Expr.when(Indices.inside(index, implied), () -> placed.at(Axes.flatten(index, implied)), () -> zero));
+        return g.map(
+                x.element(),
+                shape,
+                index -> Expr.when(
+                        Indices.inside(index, implied), () -> placed.at(Axes.flatten(index, implied)), () -> zero));
     }
 
     private static Val cumulative(NodeContext n, Function<Scalar, Prefixes.Monoid> monoid) {
         Val x = n.input(0);
         int axis = x.axis(n.g().fixed(Dim.of(n.g().readScalar(n.input(1)))));
-        return Prefixes.cumulative(n.g(), x, axis, monoid.apply(x.scalar()), n.flag("exclusive", false), n.flag("reverse", false));
+        return Prefixes.cumulative(
+                n.g(), x, axis, monoid.apply(x.scalar()), n.flag("exclusive", false), n.flag("reverse", false));
     }
 
     private static List<Val> top(NodeContext n, Dim count) {
@@ -123,8 +139,10 @@ final class SelectionOperators {
 
     private static List<Val> unique(NodeContext n) {
         Val x = alongAxis(n);
-        Uniques found = Uniques.of(n.g(), x.element() == STRING ? Texts.ranks(n.g(), x) : x, axis(n), n.flag("sorted", true));
-        return List.of(Compactions.select(n.g(), x, axis(n), found.first()), found.first(), found.inverse(), found.counts());
+        Uniques found =
+                Uniques.of(n.g(), x.element() == STRING ? Texts.ranks(n.g(), x) : x, axis(n), n.flag("sorted", true));
+        return List.of(
+                Compactions.select(n.g(), x, axis(n), found.first()), found.first(), found.inverse(), found.counts());
     }
 
     private static Val suppress(NodeContext n) {

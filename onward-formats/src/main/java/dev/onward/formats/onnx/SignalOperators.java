@@ -35,20 +35,29 @@ final class SignalOperators {
         int axis = x.axis(givenAxis);
         boolean inverse = n.flag("inverse", false);
         boolean oneSided = n.flag("onesided", false);
-        Dim length = n.hasInput(1) ? size(n, 1) : inverse && oneSided ? x.dim(axis).minus(1).times(2) : x.dim(axis);
-        return inverse ? Fourier.inverse(n.g(), x, axis, length, oneSided) : Fourier.forward(n.g(), x, axis, length, oneSided);
+        Dim length = n.hasInput(1)
+                ? size(n, 1)
+                : inverse && oneSided ? x.dim(axis).minus(1).times(2) : x.dim(axis);
+        return inverse
+                ? Fourier.inverse(n.g(), x, axis, length, oneSided)
+                : Fourier.forward(n.g(), x, axis, length, oneSided);
     }
 
     private static Val shortTime(NodeContext n) {
         Val window = n.optional(2);
-        Dim length = n.hasInput(3) ? size(n, 3) : window != null ? window.dim(0) : n.input(0).dim(1);
+        Dim length = n.hasInput(3)
+                ? size(n, 3)
+                : window != null ? window.dim(0) : n.input(0).dim(1);
         // PyTorch's exporter leaves out the last axis of a real signal.
-        Val signal = n.input(0).rank() == 2 ? Shapes.reshape(n.g(), n.input(0), Tuples.appended(n.input(0).shape(), Dim.ONE)) : n.input(0);
+        Val signal = n.input(0).rank() == 2
+                ? Shapes.reshape(n.g(), n.input(0), Tuples.appended(n.input(0).shape(), Dim.ONE))
+                : n.input(0);
         return Fourier.shortTime(n.g(), signal, size(n, 1), length, window, n.flag("onesided", true));
     }
 
     private static Val window(NodeContext n, double... weights) {
-        return Filterbanks.cosineWindow(n.g(), n.type("output_datatype", FLOAT32), size(n, 0), n.flag("periodic", true), weights);
+        return Filterbanks.cosineWindow(
+                n.g(), n.type("output_datatype", FLOAT32), size(n, 0), n.flag("periodic", true), weights);
     }
 
     private static Val mel(NodeContext n) {

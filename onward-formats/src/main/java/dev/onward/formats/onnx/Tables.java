@@ -49,8 +49,11 @@ final class Tables {
 
     /** The first of some attributes that the node has, as a tensor. The end of a name tells its type. */
     static Tensor first(NodeContext n, String... names) {
-        String name = Stream.of(names).filter(n::has).findFirst().orElseThrow(() ->
-                new OnwardException("expected one of the attributes " + List.of(names) + ", but found none"));
+        String name = Stream.of(names)
+                .filter(n::has)
+                .findFirst()
+                .orElseThrow(() ->
+                        new OnwardException("expected one of the attributes " + List.of(names) + ", but found none"));
         if (name.endsWith("tensor")) {
             return n.tensor(name);
         }
@@ -65,7 +68,10 @@ final class Tables {
 
     /** The strings of a tensor, or its elements as longs. */
     static List<Object> keys(Tensor tensor) {
-        return List.copyOf(tensor.type() == STRING ? tensor.strings() : LongStream.of(tensor.toLongArray()).boxed().toList());
+        return List.copyOf(
+                tensor.type() == STRING
+                        ? tensor.strings()
+                        : LongStream.of(tensor.toLongArray()).boxed().toList());
     }
 
     /** A matrix, or a vector as its only row. */

@@ -11,7 +11,6 @@ import dev.onward.Tensor;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
-import dev.onward.ir.Sizes;
 import dev.onward.ir.Symbol;
 import dev.onward.ir.Val;
 import dev.onward.ops.Elementwise;
@@ -37,7 +36,10 @@ final class TextOperators {
 
     static void register(Operators ops) {
         ops.add("StringConcat", 20, n -> Texts.concat(n.g(), n.input(0), n.input(1)));
-        ops.addMany("StringSplit", 20, n -> Texts.split(n.g(), n.input(0), n.string("delimiter", ""), n.integer("maxsplit", -1)));
+        ops.addMany(
+                "StringSplit",
+                20,
+                n -> Texts.split(n.g(), n.input(0), n.string("delimiter", ""), n.integer("maxsplit", -1)));
         ops.add("RegexFullMatch", 20, TextOperators::match);
         ops.add("StringNormalizer", 10, TextOperators::normalise);
         ops.add("TfIdfVectorizer", 9, TextOperators::tfIdf);
@@ -45,7 +47,8 @@ final class TextOperators {
 
     private static Val match(NodeContext n) {
         Pattern pattern = Regexes.compile(n.string("pattern", ""));
-        return Elementwise.cast(n.g(), Texts.toIntegers(n.g(), n.input(0), text -> pattern.matches(text) ? 1 : 0), BOOL);
+        return Elementwise.cast(
+                n.g(), Texts.toIntegers(n.g(), n.input(0), text -> pattern.matches(text) ? 1 : 0), BOOL);
     }
 
     private static Val normalise(NodeContext n) {
@@ -58,11 +61,17 @@ final class TextOperators {
             case "UPPER" -> word -> word.toUpperCase(locale);
             default -> UnaryOperator.identity();
         };
-        UnaryOperator<String> key = n.flag("is_case_sensitive", false) ? UnaryOperator.identity() : word -> word.toLowerCase(locale);
-        Set<String> stopWords = n.has("stopwords") ? n.strings("stopwords").stream().map(key).collect(Collectors.toSet()) : Set.of();
-        List<Dim> shape = Indices.with(x.shape(), x.rank() - 1, Symbol.size("words").dim());
+        UnaryOperator<String> key =
+                n.flag("is_case_sensitive", false) ? UnaryOperator.identity() : word -> word.toLowerCase(locale);
+        Set<String> stopWords =
+                n.has("stopwords") ? n.strings("stopwords").stream().map(key).collect(Collectors.toSet()) : Set.of();
+        List<Dim> shape =
+                Indices.with(x.shape(), x.rank() - 1, Symbol.size("words").dim());
         return Texts.onHost(n.g(), List.of(x), STRING, shape, inputs -> {
-            List<String> kept = inputs.getFirst().strings().stream().filter(word -> !stopWords.contains(key.apply(word))).map(change).toList();
+            List<String> kept = inputs.getFirst().strings().stream()
+                    .filter(word -> !stopWords.contains(key.apply(word)))
+                    .map(change)
+                    .toList();
             List<String> words = kept.isEmpty() ? List.of("") : kept;
             return shape.size() == 2 ? Tensor.of(words, 1, words.size()) : Tensor.of(words, words.size());
         });
@@ -98,11 +107,19 @@ final class TextOperators {
         for (int length = 1; length <= starts.length; length++) {
             long end = length < starts.length ? starts[length] : items.size();
             for (int at = Math.toIntExact(starts[length - 1]); at < end; at += length, gram++) {
-                if (at < 0 || at + length > Math.min(end, items.size()) || gram >= columns.length || columns[gram] < 0) {
-                    throw new OnwardException("expected a pool of whole n-grams with an index for each, but n-gram " + gram + " is not one");
+                if (at < 0
+                        || at + length > Math.min(end, items.size())
+                        || gram >= columns.length
+                        || columns[gram] < 0) {
+                    throw new OnwardException("expected a pool of whole n-grams with an index for each, but n-gram "
+                            + gram + " is not one");
                 }
                 if (length >= n.positive("min_gram_length") && length <= n.positive("max_gram_length")) {
-                    grams.add(items.subList(at, at + length).stream().map(tokens::get).toList(), (int) columns[gram]);
+                    grams.add(
+                            items.subList(at, at + length).stream()
+                                    .map(tokens::get)
+                                    .toList(),
+                            (int) columns[gram]);
                 }
             }
         }

@@ -28,7 +28,13 @@ final class TreeOperators {
     private static final List<String> MODES =
             List.of("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER");
     private static final List<Trees.Test> TESTS = List.of(
-            Trees.Test.AT_MOST, Trees.Test.LESS, Trees.Test.AT_LEAST, Trees.Test.GREATER, Trees.Test.EQUAL, Trees.Test.UNEQUAL, Trees.Test.MEMBER);
+            Trees.Test.AT_MOST,
+            Trees.Test.LESS,
+            Trees.Test.AT_LEAST,
+            Trees.Test.GREATER,
+            Trees.Test.EQUAL,
+            Trees.Test.UNEQUAL,
+            Trees.Test.MEMBER);
 
     /** How the older operators name a node. */
     private record Id(int tree, int node) {}
@@ -45,12 +51,15 @@ final class TreeOperators {
 
     /** An attribute with an integer for each of some nodes or votes. */
     private static int[] column(NodeContext n, String name, int count) {
-        return LongStream.of(n.integers(name, count, 0)).mapToInt(Math::toIntExact).toArray();
+        return LongStream.of(n.integers(name, count, 0))
+                .mapToInt(Math::toIntExact)
+                .toArray();
     }
 
     private static double[] reals(String name, Tensor values, int count) {
         if (values.count() != count) {
-            throw new OnwardException("expected " + count + " values as the attribute '" + name + "', but found " + values.count());
+            throw new OnwardException(
+                    "expected " + count + " values as the attribute '" + name + "', but found " + values.count());
         }
         return values.toDoubleArray();
     }
@@ -68,31 +77,41 @@ final class TreeOperators {
         int[] missing = column(n, "nodes_missing_value_tracks_true", count);
         int[] passes = children(n, "true", count);
         int[] fails = children(n, "false", count);
-        double[] members = n.has("membership_values") ? n.tensor("membership_values").toDoubleArray() : new double[0];
+        double[] members =
+                n.has("membership_values") ? n.tensor("membership_values").toDoubleArray() : new double[0];
         int member = 0;
         List<Trees.Branch> branches = new ArrayList<>();
         for (int i = 0; i < count; i++) {
             Trees.Test test = Choices.numbered("nodes_modes", modes[i], TESTS);
             List<Double> values = List.of(splits[i]);
             if (test == Trees.Test.MEMBER) {
-                values = Arrays.stream(members, Math.min(member, members.length), members.length).takeWhile(value -> !Double.isNaN(value)).boxed().toList();
+                values = Arrays.stream(members, Math.min(member, members.length), members.length)
+                        .takeWhile(value -> !Double.isNaN(value))
+                        .boxed()
+                        .toList();
                 member += values.size() + 1;
             }
             branches.add(new Trees.Branch(features[i], test, values, missing[i] != 0, passes[i], fails[i]));
         }
         double[] weights = n.tensor("leaf_weights").toDoubleArray();
         int[] targets = column(n, "leaf_targetids", weights.length);
-        List<Trees.Vote> votes = IntStream.range(0, weights.length).mapToObj(leaf -> new Trees.Vote(leaf, targets[leaf], weights[leaf])).toList();
+        List<Trees.Vote> votes = IntStream.range(0, weights.length)
+                .mapToObj(leaf -> new Trees.Vote(leaf, targets[leaf], weights[leaf]))
+                .toList();
         Trees trees = new Trees(branches, column(n, "tree_roots", n.integers("tree_roots").length), weights.length);
-        var aggregate = Choices.numbered("aggregate_function", n.integer("aggregate_function", 1), List.of(Trees.Aggregate.values()));
+        var aggregate = Choices.numbered(
+                "aggregate_function", n.integer("aggregate_function", 1), List.of(Trees.Aggregate.values()));
         Val scores = trees.score(n.g(), n.input(0), votes, n.positive("n_targets"), aggregate);
-        return Choices.numbered("post_transform", n.integer("post_transform", 0), List.of(Tables.Transform.values())).apply(n.g(), scores);
+        return Choices.numbered("post_transform", n.integer("post_transform", 0), List.of(Tables.Transform.values()))
+                .apply(n.g(), scores);
     }
 
     private static int[] children(NodeContext n, String side, int count) {
         int[] ids = column(n, "nodes_" + side + "nodeids", count);
         int[] leaves = column(n, "nodes_" + side + "leafs", count);
-        return IntStream.range(0, count).map(i -> leaves[i] != 0 ? ~ids[i] : ids[i]).toArray();
+        return IntStream.range(0, count)
+                .map(i -> leaves[i] != 0 ? ~ids[i] : ids[i])
+                .toArray();
     }
 
     private static Val regress(NodeContext n) {
@@ -107,10 +126,15 @@ final class TreeOperators {
         Tables.Transform transform = Tables.Transform.of(n);
         Ensemble ensemble = older(n, "class");
         Val scores;
-        if (labels.count() == 2 && ensemble.votes.stream().map(Trees.Vote::target).distinct().count() == 1) {
-            List<Trees.Vote> votes = ensemble.votes.stream().map(vote -> new Trees.Vote(vote.leaf(), 0, vote.weight())).toList();
-            boolean chance = (transform == Tables.Transform.NONE || transform == Tables.Transform.PROBIT) && votes.stream().allMatch(vote -> vote.weight() >= 0);
-            scores = Scores.ofBothClasses(g, score(n, new Ensemble(ensemble.trees, votes), 1, Trees.Aggregate.SUM), chance ? 1 : 0);
+        if (labels.count() == 2
+                && ensemble.votes.stream().map(Trees.Vote::target).distinct().count() == 1) {
+            List<Trees.Vote> votes = ensemble.votes.stream()
+                    .map(vote -> new Trees.Vote(vote.leaf(), 0, vote.weight()))
+                    .toList();
+            boolean chance = (transform == Tables.Transform.NONE || transform == Tables.Transform.PROBIT)
+                    && votes.stream().allMatch(vote -> vote.weight() >= 0);
+            scores = Scores.ofBothClasses(
+                    g, score(n, new Ensemble(ensemble.trees, votes), 1, Trees.Aggregate.SUM), chance ? 1 : 0);
         } else {
             scores = score(n, ensemble, labels.count(), Trees.Aggregate.SUM);
         }
@@ -121,7 +145,8 @@ final class TreeOperators {
         GraphBuilder g = n.g();
         Val x = n.input(0).element() == FLOAT64 ? Tables.rows(g, n.input(0)) : Tables.features(n);
         Val scores = ensemble.trees.score(g, x, ensemble.votes, targets, aggregate);
-        boolean based = (n.has("base_values") || n.has("base_values_as_tensor")) && reals(n, "base_values").count() > 0;
+        boolean based = (n.has("base_values") || n.has("base_values_as_tensor"))
+                && reals(n, "base_values").count() > 0;
         if (based) {
             Val given = g.constant(reals(n, "base_values").convert(x.element()));
             // A classifier that votes for one of two classes may still give a base for both.
@@ -154,9 +179,19 @@ final class TreeOperators {
         List<Trees.Branch> branches = IntStream.range(0, count)
                 .filter(i -> !modes.get(i).equals("LEAF"))
                 .mapToObj(i -> new Trees.Branch(
-                        features[i], test(modes.get(i)), List.of(values[i]), missing[i] != 0, find(nodes, trees[i], passes[i]), find(nodes, trees[i], fails[i])))
+                        features[i],
+                        test(modes.get(i)),
+                        List.of(values[i]),
+                        missing[i] != 0,
+                        find(nodes, trees[i], passes[i]),
+                        find(nodes, trees[i], fails[i])))
                 .toList();
-        return new Ensemble(new Trees(branches, roots.values().stream().mapToInt(Integer::intValue).toArray(), leaves), votes(n, votePrefix, nodes));
+        return new Ensemble(
+                new Trees(
+                        branches,
+                        roots.values().stream().mapToInt(Integer::intValue).toArray(),
+                        leaves),
+                votes(n, votePrefix, nodes));
     }
 
     private static List<Trees.Vote> votes(NodeContext n, String prefix, Map<Id, Integer> nodes) {

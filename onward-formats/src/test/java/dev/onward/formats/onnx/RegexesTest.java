@@ -11,7 +11,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class RegexesTest {
     @Test
     void countsSideBySideOnlyAddUp() {
-        assertThat(Regexes.compile("(a{1,999}[(]){2}\\p{L}{999}c{0,999}").matches("a(a(" + "b".repeat(999))).isTrue();
+        assertThat(Regexes.compile("(a{1,999}[(]){2}\\p{L}{999}c{0,999}").matches("a(a(" + "b".repeat(999)))
+                .isTrue();
     }
 
     @ParameterizedTest
@@ -22,7 +23,8 @@ class RegexesTest {
 
     @Test
     void theDeepestPatternAllowedFitsTheStack() {
-        assertThat(Regexes.compile("(".repeat(999) + "a" + ")".repeat(999)).matches("a")).isTrue();
+        assertThat(Regexes.compile("(".repeat(999) + "a" + ")".repeat(999)).matches("a"))
+                .isTrue();
         assertThatThrownBy(() -> Regexes.compile("a".repeat(2001))).hasMessageContaining("at most 2000");
     }
 }
