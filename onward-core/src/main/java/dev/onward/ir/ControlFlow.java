@@ -47,9 +47,27 @@ public final class ControlFlow {
         for (int i = 0; i < a.size(); i++) {
             types.add(join(a.get(i).type(), b.get(i).type(), size -> isOlder(size, outer)));
         }
-        Set<Val> captured = first.region.captured();
-        captured.addAll(second.region.captured());
-        return g.add(new Op.If(condition, first.region, second.region), List.copyOf(captured), types);
+        return branch(g, condition, first.region, second.region, types);
+    }
+
+    /**
+     * Runs one of two arms that were built on {@link GraphBuilder#nested} builders and yield like values.
+     *
+     * @param outer the serial of a symbol that was made just before the arms
+     */
+    public static List<Val> branch(GraphBuilder g, Expr condition, Region then, Region otherwise, long outer) {
+        List<Type> types = new ArrayList<>();
+        for (int i = 0; i < then.results().size(); i++) {
+            Type other = otherwise.results().get(i).type();
+            types.add(join(then.results().get(i).type(), other, size -> isOlder(size, outer)));
+        }
+        return branch(g, condition, then, otherwise, types);
+    }
+
+    private static List<Val> branch(GraphBuilder g, Expr condition, Region then, Region otherwise, List<Type> types) {
+        Set<Val> captured = then.captured();
+        captured.addAll(otherwise.captured());
+        return g.add(new Op.If(condition, then, otherwise), List.copyOf(captured), types);
     }
 
     /** An arm that cannot be built for these shapes fails only if it is taken. */

@@ -40,7 +40,7 @@ public final class GraphBuilder {
     }
 
     /** A builder for a region nested at this point, which knows what this one knows so far. */
-    GraphBuilder nested() {
+    public GraphBuilder nested() {
         GraphBuilder inner = new GraphBuilder(evaluator);
         inner.reads.putAll(reads);
         inner.pinned.putAll(pinned);
