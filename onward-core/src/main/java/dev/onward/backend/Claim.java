@@ -12,8 +12,22 @@ import java.util.List;
  * View#pitch} defines them.
  */
 public interface Claim {
-    /** A tensor that the kernel reads at run time: in rows, or else with any strides, zero included. */
-    record Input(Val tensor, boolean inRows) {}
+    enum Arrangement {
+        ROWS,
+        /** The last axis is contiguous and starts at multiples of the alignment; the others have any strides. */
+        LINES,
+        /** Any strides, zero included. */
+        STRIDED,
+        /** As {@link #STRIDED}, and stored in the tensor's own type whatever the claim's is. */
+        UNCONVERTED
+    }
+
+    /** A tensor that the kernel reads at run time. */
+    record Input(Val tensor, Arrangement arrangement) {
+        public Input(Val tensor, boolean inRows) {
+            this(tensor, inRows ? Arrangement.ROWS : Arrangement.STRIDED);
+        }
+    }
 
     /**
      * Where everything lies. Take sizes from these views, not from the pattern's values.

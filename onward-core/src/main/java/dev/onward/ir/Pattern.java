@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Pattern {
     /** The output axis that tuned kernels hold contiguous, and along which a bias runs. */
     default int channelAxis(int rank) {
-        return this instanceof MatMul ? rank - 1 : 1;
+        return this instanceof Conv || this instanceof MaxPool ? 1 : rank - 1;
     }
 
     /**
@@ -44,6 +44,18 @@ public sealed interface Pattern {
 
     /** Input [N, C, spatial...]. NaN wins, and a window wholly outside the input gives minus infinity. */
     record MaxPool(Val input, Window window) implements Pattern {}
+
+    /** A softmax along the last axis. */
+    record Softmax(Val input) implements Pattern {}
+
+    /**
+     * The softmax of the products of queries [B, H, Q, D] and keys [B, H, K, D], times values [B, H, K, V]. The result
+     * is [B, Q, H, V], the order in which networks go on to use it.
+     *
+     * @param scores applied to each product first; its other tensors are float32 [B, H, Q, K]
+     * @param zeroForNaN whether a query whose softmax is undefined, as when every key is hidden, yields 0
+     */
+    record Attention(Val queries, Val keys, Val values, Pointwise scores, boolean zeroForNaN) implements Pattern {}
 
     record Concat(List<Val> parts, int axis) implements Pattern {}
 }

@@ -5,6 +5,7 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Node;
 import dev.onward.ir.Op;
+import dev.onward.ir.Pattern;
 import dev.onward.ir.Rewriter;
 import dev.onward.ir.Term;
 import dev.onward.ir.Val;
@@ -32,7 +33,7 @@ public final class PointwiseHoisting implements Pass {
         Val source = node.inputs().getFirst();
         Node producer = stretch.producer(source);
         while (producer != null && stretch.onlyUser(source) != null && producer.op() instanceof Op.Map step) {
-            if (step.pattern() != null && !views.isEmpty()) {
+            if ((step.pattern() instanceof Pattern.Conv || step.pattern() instanceof Pattern.MatMul) && !views.isEmpty()) {
                 Val start = source;
                 return stretch.redefine(node, g -> rebuild(g, node, map, start, views));
             }

@@ -10,10 +10,11 @@ import java.util.List;
 /**
  * A way to store a tensor, or a tuned kernel's demand for one.
  *
- * @param rowAxis the contiguous axis, or {@link #ANY} in a demand that any strides meet
+ * @param rowAxis the contiguous axis, or in a looser demand {@link #ANY} or {@link #LINES}
  */
 record Layout(ElementType type, int rowAxis, int alignment) {
     static final int ANY = -1;
+    static final int LINES = -2;
 
     static Layout dense(ElementType type, Val value) {
         return new Layout(type, value.rank() - 1, 1);
@@ -24,11 +25,17 @@ record Layout(ElementType type, int rowAxis, int alignment) {
     }
 
     View allocate(List<Dim> shape) {
-        return rowAxis == ANY ? View.dense(type, shape) : View.rows(type, shape, rowAxis, alignment);
+        return rowAxis == ANY ? View.dense(type, shape) : View.rows(type, shape, rowAxis == LINES ? shape.size() - 1 : rowAxis, alignment);
     }
 
     boolean isMetBy(View view) {
-        return view.type() == type && (rowAxis == ANY || view.pitch(rowAxis, alignment) != null);
+        return view.type() == type && switch (rowAxis) {
+            case ANY -> true;
+            case LINES -> view.strides().getLast().is(1)
+                    && view.offset().isMultipleOf(alignment)
+                    && view.strides().stream().limit(view.rank() - 1).allMatch(stride -> stride.isMultipleOf(alignment));
+            default -> view.pitch(rowAxis, alignment) != null;
+        };
     }
 
     /** Whether a kernel that fills each row up to the alignment stays inside a view that it shares with others. */

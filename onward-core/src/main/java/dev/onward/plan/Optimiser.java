@@ -42,7 +42,7 @@ final class Optimiser {
     Stretch optimise(Stretch stretch) {
         List<Pass> passes = new ArrayList<>();
         if (compiler.passes) {
-            passes.addAll(List.of(new ScaleFolding(), new PointwiseHoisting()));
+            passes.addAll(List.of(new ScaleFolding(), new PointwiseHoisting(), new ScaleFolding()));
             passes.addAll(compiler.backend.passes());
         }
         passes.add(this::claim);

@@ -76,9 +76,15 @@ final class Placement {
         if (claim != null) {
             Op.Fused fused = (Op.Fused) node.op();
             for (Val input : node.inputs()) {
-                boolean inRows = asked.size() >= claim.inputs().size()
-                        || claim.inputs().get(asked.size()).inRows();
-                asked.add(Layout.rows(claim, inRows ? fused.pattern().channelAxis(input.rank()) : Layout.ANY));
+                Claim.Arrangement arrangement = asked.size() < claim.inputs().size()
+                        ? claim.inputs().get(asked.size()).arrangement()
+                        : Claim.Arrangement.ROWS;
+                asked.add(switch (arrangement) {
+                    case ROWS -> Layout.rows(claim, fused.pattern().channelAxis(input.rank()));
+                    case LINES -> Layout.rows(claim, Layout.LINES);
+                    case STRIDED -> Layout.rows(claim, Layout.ANY);
+                    case UNCONVERTED -> new Layout(input.element(), Layout.ANY, 1);
+                });
             }
         }
         return asked;

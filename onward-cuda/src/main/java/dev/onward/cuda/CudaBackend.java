@@ -8,12 +8,12 @@ import dev.onward.backend.Unit;
 import dev.onward.cuda.compile.KernelCache;
 import dev.onward.cuda.driver.Gpu;
 import dev.onward.cuda.driver.Nvrtc;
+import dev.onward.cuda.matrix.Products;
 import dev.onward.cuda.runtime.CudaStream;
 import dev.onward.cuda.runtime.DeviceMemory;
 import dev.onward.cuda.runtime.Faults;
 import dev.onward.kernel.Schedule;
 import dev.onward.passes.Pass;
-import dev.onward.passes.SpaceToDepthStem;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -43,13 +43,9 @@ final class CudaBackend implements Backend {
         return Schedule.THREADS;
     }
 
-    private boolean isNarrow() {
-        return precision == Precision.FP16 || precision == Precision.BF16;
-    }
-
     @Override
     public List<Pass> passes() {
-        return List.of(new SpaceToDepthStem(type -> isNarrow() || (precision == Precision.MODEL && type.bits() == 16)));
+        return Products.passes(gpu.chip(), precision);
     }
 
     @Override

@@ -12,9 +12,11 @@ import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Val;
 import dev.onward.ir.Window;
 import dev.onward.ops.Activations;
+import dev.onward.ops.Attentions;
 import dev.onward.ops.Convolutions;
 import dev.onward.ops.Elementwise;
 import dev.onward.ops.MatMuls;
+import dev.onward.ops.Normalisations;
 import dev.onward.ops.Shapes;
 import java.util.ArrayList;
 import java.util.List;
@@ -143,5 +145,44 @@ class CudaProductsTest {
                 },
                 random(2, rows, batch, depth),
                 right);
+    }
+
+    /** Projections that are joined, then each spelling of attention, with masks that hide some or all keys. */
+    @ParameterizedTest
+    @MethodSource("seeds")
+    void attention(int seed) {
+        SplittableRandom random = new SplittableRandom(seed);
+        int batch = pick(random, 1, 2);
+        int heads = pick(random, 1, 3);
+        int length = pick(random, 1, 17, 64, 130, 197);
+        int depth = pick(random, 8, 24, 32, 64, 80, 20);
+        int kind = random.nextInt(5);
+        boolean flat = random.nextInt(4) == 0;
+        assertMatchesCpu(
+                seed,
+                (g, x) -> {
+                    List<Val> parts = new ArrayList<>();
+                    for (int part = 0; part < 3; part++) {
+                        Val projected = MatMuls.matmul(g, x.get(0), g.constant(random(part, 4, (long) heads * depth)));
+                        Val split = Attentions.splitHeads(g, projected, Dim.of(heads));
+                        parts.add(flat ? Shapes.reshape(g, split, List.of(split.dim(0).times(heads), split.dim(2), split.dim(3))) : split);
+                    }
+                    Val keys = Shapes.transpose(g, parts.get(1), flat ? List.of(0, 2, 1) : List.of(0, 1, 3, 2));
+                    Val products = MatMuls.matmul(g, parts.get(0), keys);
+                    int last = products.rank() - 1;
+                    Val scores = g.map(products.element(), products.shape(), i -> {
+                        Expr score = products.at(i).div(4);
+                        Expr mark = x.get(0).at(Dim.ZERO, i.get(last), Dim.ZERO);
+                        return switch (kind) {
+                            case 0 -> score;
+                            case 1 -> score.add(mark.gt(0.5).select(mark.constant(-Float.MAX_VALUE), mark));
+                            default -> i.get(last).lt(i.get(last - 1).plus(kind == 2 ? 1 : -1)).select(score, score.constant(Double.NEGATIVE_INFINITY));
+                        };
+                    });
+                    Val soft = Normalisations.softmax(g, scores, List.of(last));
+                    Val weights = kind < 4 ? soft : Elementwise.unary(g, soft, w -> w.isNaN().select(w.constant(0), w));
+                    return MatMuls.matmul(g, weights, parts.get(2));
+                },
+                random(4, batch, length, 4));
     }
 }

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ForkJoinTask;
 import java.util.function.UnaryOperator;
 
 /** The kernels of one unit: collected as source, then compiled side by side and loaded. */
@@ -64,9 +65,13 @@ public final class Library {
 
     public void load(Gpu gpu, Nvrtc nvrtc, KernelCache cache) {
         List<String> options = nvrtc.options(gpu.chip());
-        List<byte[]> images = sources().parallelStream()
-                .map(source -> cache.get(nvrtc.version() + options + source, () -> nvrtc.compile(source, options)))
+        List<ForkJoinTask<byte[]>> compiles = sources().stream()
+                .map(source -> ForkJoinTask.adapt(() -> cache.get(nvrtc.version() + options + source, () -> nvrtc.compile(source, options))))
                 .toList();
+        compiles.forEach(ForkJoinTask::fork);
+        // All must end before any failure is reported, because NVRTC crashes if the process exits under it.
+        compiles.reversed().forEach(ForkJoinTask::quietlyJoin);
+        List<byte[]> images = compiles.stream().map(ForkJoinTask::join).toList();
         // Kernels overlap on a multiprocessor only if they agree on how its memory is split.
         boolean overlap = gpu.chip().overlapsLaunches()
                 && known.values().stream().anyMatch(function -> function.sharedBytes() > 0);

@@ -52,7 +52,8 @@ public final class Gpu {
         return driver.query(function, arguments);
     }
 
-    private void enter() {
+    /** Makes the context current on this thread, for a library that works in it. */
+    public void enter() {
         if (context == 0) {
             context = driver.query("cuDevicePrimaryCtxRetain", handle);
         }

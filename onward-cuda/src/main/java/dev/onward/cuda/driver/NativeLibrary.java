@@ -24,7 +24,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * argument list serves them all.
  */
 @SuppressWarnings("restricted")
-final class NativeLibrary {
+public final class NativeLibrary {
     private static final int MOST_ARGUMENTS = 15;
     private static final MethodHandle CALL = Linker.nativeLinker()
             .downcallHandle(FunctionDescriptor.of(
@@ -41,7 +41,7 @@ final class NativeLibrary {
     }
 
     /** Opens a library by path, or by a name for the system's loader, for the life of the process. */
-    static Optional<NativeLibrary> open(String name) {
+    public static Optional<NativeLibrary> open(String name) {
         try {
             return Optional.of(new NativeLibrary(name, SymbolLookup.libraryLookup(name, Arena.global())));
         } catch (IllegalArgumentException _) {
@@ -57,7 +57,7 @@ final class NativeLibrary {
         return name;
     }
 
-    int call(String function, long... arguments) {
+    public int call(String function, long... arguments) {
         Objects.checkIndex(arguments.length, MOST_ARGUMENTS + 1);
         MemorySegment address = functions.computeIfAbsent(
                 function,

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** Where the CUDA toolkit, pip and conda put NVRTC. */
-final class NvrtcLocations {
+public final class NvrtcLocations {
     static final String VARIABLE = "ONWARD_NVRTC";
 
     private NvrtcLocations() {}
@@ -30,7 +30,8 @@ final class NvrtcLocations {
         return found;
     }
 
-    private static List<Path> folders() {
+    /** The folders that may hold any of the toolkit's libraries. */
+    public static List<Path> folders() {
         List<Path> prefixes = new ArrayList<>();
         for (String variable : List.of("CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX")) {
             Stream.ofNullable(System.getenv(variable)).map(Path::of).forEach(prefixes::add);

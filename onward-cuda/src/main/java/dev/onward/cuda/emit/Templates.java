@@ -11,7 +11,8 @@ public final class Templates {
     /** What every source starts with. */
     public static final String PRELUDE = read("prelude.cu");
 
-    public static final String PORTABLE_PRODUCT = read("portable_product.cu");
+    public static final String PORTABLE_PRODUCT = read("tensor_cores.cu") + read("portable_product.cu");
+    public static final String ATTENTION = read("tensor_cores.cu") + read("attention.cu");
     public static final String HOPPER_PRODUCT = read("hopper_product.cu");
 
     private Templates() {}

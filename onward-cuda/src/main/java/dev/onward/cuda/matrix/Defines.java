@@ -2,16 +2,21 @@ package dev.onward.cuda.matrix;
 
 import dev.onward.backend.Claim;
 import dev.onward.cuda.emit.KernelSource;
+import dev.onward.kernel.ScalarFunction;
 import java.util.List;
 
 /** The macros that turn a template into one kernel. */
 final class Defines {
     private final StringBuilder text = new StringBuilder();
 
-    /** Starts with what both templates need for their epilogue. */
+    /** Starts with the format, and the function {@code epilogue} of a result and so many other tensors' elements. */
+    Defines(Format format, ScalarFunction epilogue, int others) {
+        text.append(KernelSource.epilogue(epilogue, format.isNarrow()));
+        with("FORMAT", format).with("OTHERS", others);
+    }
+
     Defines(Format format, Claim.Site site) {
-        text.append(KernelSource.epilogue(site.epilogue(), format.isNarrow()));
-        with("FORMAT", format).with("OTHERS", site.others().size());
+        this(format, site.epilogue(), site.others().size());
         with("VECTORS", site.perChannel().size());
     }
 

@@ -1,12 +1,19 @@
 package dev.onward.cuda.matrix;
 
+import dev.onward.ElementType;
 import dev.onward.Precision;
 import dev.onward.backend.Claim;
 import dev.onward.cuda.compile.Library;
 import dev.onward.cuda.driver.Chip;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Val;
+import dev.onward.passes.AttentionFusion;
+import dev.onward.passes.Pass;
+import dev.onward.passes.SiblingProducts;
+import dev.onward.passes.SpaceToDepthStem;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.function.Predicate;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
@@ -26,9 +33,21 @@ public record Products(
     /** A system property that keeps to the portable template on every GPU, so that a Hopper can test it. */
     public static final String PORTABLE = "onward.cuda.portable";
 
+    /** The rewrites that suit the templates. */
+    public static List<Pass> passes(Chip chip, Precision precision) {
+        Predicate<ElementType> isNarrow = type -> Format.of(type, precision, chip) instanceof Format format && format.isNarrow();
+        return List.of(
+                new SpaceToDepthStem(isNarrow),
+                new SiblingProducts(),
+                new AttentionFusion(attention -> isNarrow.test(attention.queries().element()) && AttentionClaim.suits(attention)));
+    }
+
     public @Nullable Claim claim(Pattern pattern, Val output) {
         Product product = Product.of(pattern, output);
         Format format = Format.of(output.element(), pattern.exact() ? Precision.MODEL : precision, chip);
+        if (pattern instanceof Pattern.Attention attention && format != null) {
+            return new AttentionClaim(library, attention, format);
+        }
         if (product == null || format == null) {
             return null;
         }

@@ -3,6 +3,7 @@ package dev.onward.cuda.runtime;
 import dev.onward.backend.HostMemory;
 import dev.onward.cuda.driver.Gpu;
 import java.lang.foreign.MemorySegment;
+import java.util.stream.LongStream;
 
 /** A CUDA stream with pinned staging memory, through which copies go since the collector may move a Java array. */
 final class Queue {
@@ -11,6 +12,8 @@ final class Queue {
     private static final long MOST_STAGING = 16 << 20;
     /** Uploads go in pieces, so that the device takes one while the host stages the next. */
     private static final long PIECE = 1 << 19;
+
+    private static final Thread ANOTHER_THREAD = Thread.ofPlatform().unstarted(() -> {});
 
     private final Gpu gpu;
     private final long handle;
@@ -33,14 +36,19 @@ final class Queue {
 
     void upload(MemorySegment source, long address) {
         reserve(staged + source.byteSize());
-        for (long done = 0; done < source.byteSize(); done += PIECE) {
-            long bytes = Math.min(PIECE, source.byteSize() - done);
+        for (long done = 0; done < source.byteSize(); done += staging.byteSize()) {
+            long bytes = Math.min(staging.byteSize(), source.byteSize() - done);
             if (staged + bytes > staging.byteSize()) {
                 await();
             }
-            MemorySegment.copy(source, done, staging, staged, bytes);
-            gpu.call("cuMemcpyHtoDAsync_v2", address + done, staging.address() + staged, bytes, handle);
+            MemorySegment from = source.asSlice(done, bytes);
+            MemorySegment stage = staging.asSlice(staged, bytes);
+            long to = address + done;
             staged += bytes;
+            inPieces(from, (at, length) -> {
+                MemorySegment.copy(from, at, stage, at, length);
+                gpu.call("cuMemcpyHtoDAsync_v2", to + at, stage.address() + at, length, handle);
+            });
         }
     }
 
@@ -48,11 +56,23 @@ final class Queue {
     void download(long address, MemorySegment target) {
         reserve(target.byteSize());
         for (long done = 0; done < target.byteSize(); done += staging.byteSize()) {
-            long bytes = Math.min(staging.byteSize(), target.byteSize() - done);
-            gpu.call("cuMemcpyDtoHAsync_v2", staging.address(), address + done, bytes, handle);
+            MemorySegment to = target.asSlice(done, Math.min(staging.byteSize(), target.byteSize() - done));
+            gpu.call("cuMemcpyDtoHAsync_v2", staging.address(), address + done, to.byteSize(), handle);
             await();
-            MemorySegment.copy(staging, 0, target, done, bytes);
+            inPieces(to, (at, length) -> MemorySegment.copy(staging, at, to, at, length));
         }
+    }
+
+    private interface Piece {
+        void copy(long offset, long bytes);
+    }
+
+    /** One core copies more slowly than the bus, so several share a large copy unless its memory is one thread's. */
+    private static void inPieces(MemorySegment memory, Piece piece) {
+        long bytes = memory.byteSize();
+        LongStream pieces = LongStream.range(0, Math.ceilDiv(bytes, PIECE));
+        boolean shares = bytes > 2 * PIECE && memory.isAccessibleBy(ANOTHER_THREAD);
+        (shares ? pieces.parallel() : pieces).forEach(i -> piece.copy(i * PIECE, Math.min(PIECE, bytes - i * PIECE)));
     }
 
     private void reserve(long bytes) {

@@ -35,26 +35,6 @@ struct Problem {
   u32* counters;
 };
 
-DEVICE void copy_wide(char* to, const Element* from, bool valid) {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-               ::"r"((u32)__cvta_generic_to_shared(to)), "l"(from), "r"(valid ? 16 : 0) : "memory");
-#else
-  *(uint4*)to = valid ? *(const uint4*)from : uint4{};
-#endif
-}
-DEVICE void commit_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.commit_group;" ::: "memory");
-#endif
-}
-DEVICE void await_oldest_copies() {
-#if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
-#endif
-  __syncthreads();
-}
-
 // Fills one operand's part of a stage. Each thread takes 16 bytes of k from a few rows.
 template <int ROWS, int ACCESS, bool GATHER> struct Loader {
   static constexpr int COUNT = ROWS * 4 / THREADS;
@@ -114,29 +94,6 @@ template <int ROWS, int ACCESS, bool GATHER> struct Loader {
     }
   }
 };
-
-DEVICE void load_matrices(u32 (&to)[4], const char* from) {
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"((u32)__cvta_generic_to_shared(from)) : "memory");
-#if __CUDA_ARCH__ >= 800
-  if (FORMAT == TF32) UNROLL for (int i = 0; i < 4; i++) asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(to[i]) : "f"(__uint_as_float(to[i])));
-#endif
-}
-
-#define MMA(kind) \
-  asm("mma.sync.aligned." kind ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
-DEVICE void multiply_fragments(float (&c)[4], const u32 (&a)[4], const u32* b) {
-#if __CUDA_ARCH__ >= 800
-  if (FORMAT == TF32) MMA("m16n8k8.row.col.f32.tf32.tf32");
-  else if (FORMAT == BF16) MMA("m16n8k16.row.col.f32.bf16.bf16");
-  else MMA("m16n8k16.row.col.f32.f16.f16");
-#else
-  UNROLL for (int half = 0; half < 2; half++)
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]) : "r"(a[2 * half]), "r"(a[2 * half + 1]), "r"(b[half]));
-#endif
-}
 
 // sums[i][j][2 * h + e] is row 16 * i + 8 * h + lane / 4 and column 8 * j + 2 * (lane % 4) + e of the warp's part.
 DEVICE void multiply_stage(float (&sums)[MI][NI][4], const char* left, const char* right, u32 lane) {
@@ -224,7 +181,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) portable_product(const __g
 
   await_previous_kernel();
   _Pragma("unroll 1") for (int step = 1 - STAGES; step < steps; step++) {
-    if (step >= 0) await_oldest_copies();
+    if (step >= 0) await_copies<STAGES - 2>();
     load(step + STAGES - 1);
     const char* stage = shared + step % STAGES * STAGE_BYTES;
     if (step >= 0) multiply_stage(sums, stage + warp_row * PITCH, stage + (BM + warp_column) * PITCH, lane);
