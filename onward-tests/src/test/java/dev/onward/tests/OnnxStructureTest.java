@@ -21,20 +21,25 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onward.Device;
 import dev.onward.Model;
-import dev.onward.plan.Folder;
 import dev.onward.Tensor;
 import dev.onward.Value;
 import dev.onward.ir.Dim;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Op;
+import dev.onward.ir.Pattern;
 import dev.onward.ir.Region;
 import dev.onward.ir.Symbol;
 import dev.onward.ir.Type;
 import dev.onward.ir.Val;
+import dev.onward.passes.ScaleFolding;
+import dev.onward.passes.Stretch;
+import dev.onward.plan.Folder;
 import dev.onward.source.ModelFiles;
 import dev.onward.source.SourceModel;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -52,13 +57,21 @@ class OnnxStructureTest {
         return Model.load(save(folder, model), Devices.on(device));
     }
 
+    private SourceModel source(Proto... nodes) {
+        return ModelFiles.open(save(folder, model(21, graph(untyped("x"), "y", nodes))));
+    }
+
     /** The graph for one float input of a shape, before any pass. */
+    private static Region build(SourceModel source, Folder constants, List<Dim> shape) {
+        GraphBuilder g = new GraphBuilder(constants);
+        List<Val> inputs = List.of(Val.of(new Type.Array(FLOAT32, shape)));
+        return g.finish(inputs, source.build(g, inputs));
+    }
+
     private Region imported(List<Dim> shape, Proto... nodes) {
-        try (SourceModel source = ModelFiles.open(save(folder, model(21, graph(untyped("x"), "y", nodes))));
+        try (SourceModel source = source(nodes);
                 Folder constants = new Folder(1)) {
-            GraphBuilder g = new GraphBuilder(constants);
-            List<Val> inputs = List.of(Val.of(new Type.Array(FLOAT32, shape)));
-            return g.finish(inputs, source.build(g, inputs));
+            return build(source, constants, shape);
         }
     }
 
@@ -91,6 +104,23 @@ class OnnxStructureTest {
         Op.Map map = (Op.Map) graph.nodes().getLast().op();
         assertThat(map.axes().extents()).containsExactly(width.times(3));
         assertThat(map.body()).isEqualTo(graph.parameters().getFirst().at(map.axes().index().getFirst().floorDiv(3)));
+    }
+
+    @Test
+    void batchNormFoldsIntoTheConvolutionBeforeIt() {
+        try (SourceModel source = source(
+                        constant("w", counting(1, 2, 1, 1)),
+                        constant("statistic", floats(1, 4)),
+                        node("Conv", "x w", "c"),
+                        node("BatchNormalization", "c statistic statistic statistic statistic", "y", "epsilon", 0f));
+                Folder constants = new Folder(1)) {
+            Region graph = build(source, constants, Dim.list(1, 1, 50));
+            Stretch folded = new ScaleFolding().apply(new Stretch(graph.nodes(), Set.copyOf(graph.results()), constants));
+            assertThat(folded.nodes()).hasSize(1);
+            Pattern.Conv conv = (Pattern.Conv) Objects.requireNonNull(((Op.Map) folded.nodes().getFirst().op()).pattern());
+            assertThat(conv.weights().tensor()).isEqualTo(floats(1, 4).reshape(2, 1, 1));
+            assertThat(Objects.requireNonNull(conv.bias()).tensor()).isEqualTo(floats(0, -4));
+        }
     }
 
     @ParameterizedTest
