@@ -51,7 +51,9 @@ public final class Broadcast {
         List<Dim> own = new ArrayList<>();
         for (int axis = shape.size() - x.rank(); axis < shape.size(); axis++) {
             Dim size = x.dim(own.size());
-            boolean whole = size.equals(shape.get(axis)) || isCapped(size, shape.get(axis)) || size.eq(Dim.ONE).isFalse();
+            boolean whole = size.equals(shape.get(axis))
+                    || isCapped(size, shape.get(axis))
+                    || size.eq(Dim.ONE).isFalse();
             own.add(
                     whole
                             ? index.get(axis)

@@ -2,11 +2,9 @@ package dev.onward.ops;
 
 import dev.onward.ElementType;
 import dev.onward.OnwardException;
-import dev.onward.ir.Codecs;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
-import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
 import java.util.List;
 import java.util.function.BinaryOperator;
@@ -41,7 +39,11 @@ public final class Elementwise {
     }
 
     public static Val where(GraphBuilder g, Val condition, Val then, Val otherwise) {
-        return apply(g, commonType(then, otherwise), List.of(condition, then, otherwise), x -> x.get(0).select(x.get(1), x.get(2)));
+        return apply(
+                g,
+                commonType(then, otherwise),
+                List.of(condition, then, otherwise),
+                x -> x.get(0).select(x.get(1), x.get(2)));
     }
 
     /** The element type of two tensors that have to agree on it. */

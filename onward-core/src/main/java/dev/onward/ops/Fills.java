@@ -1,7 +1,6 @@
 package dev.onward.ops;
 
 import dev.onward.ElementType;
-import dev.onward.Tensor;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
@@ -50,11 +49,14 @@ public final class Fills {
 
     /** A matrix with ones on one diagonal. */
     public static Val eye(GraphBuilder g, ElementType type, Dim rows, Dim columns, long diagonal) {
-        return g.map(type, List.of(rows, columns), index -> index.get(1)
-                .minus(index.get(0))
-                .to(Scalar.I64)
-                .eq(Expr.of(Scalar.I64, diagonal))
-                .to(Scalar.of(type)));
+        return g.map(
+                type,
+                List.of(rows, columns),
+                index -> index.get(1)
+                        .minus(index.get(0))
+                        .to(Scalar.I64)
+                        .eq(Expr.of(Scalar.I64, diagonal))
+                        .to(Scalar.of(type)));
     }
 
     /**

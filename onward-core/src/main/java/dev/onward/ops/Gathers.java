@@ -73,21 +73,21 @@ public final class Gathers {
         });
     }
 
-    
-
     /** An index that may count from the end, as a 64-bit position that does not. */
     public static Expr fromStart(Expr index, Dim extent) {
         Expr wide = index.to(Scalar.I64);
         return wide.lt(0).select(wide.add(extent.to(Scalar.I64)), wide);
     }
 
-    
-
     /** An index that the host knows is checked there, which leaves a plain view. */
     private static Expr at(GraphBuilder g, Expr index, Dim extent, Function<Dim, Expr> element) {
         Expr position = fromStart(index, extent);
         if (position.isHost()) {
-            g.check(Operands.isOn(position, extent), OUT_OF_RANGE + ": %s on an axis of size %s", Dim.of(index), extent);
+            g.check(
+                    Operands.isOn(position, extent),
+                    OUT_OF_RANGE + ": %s on an axis of size %s",
+                    Dim.of(index),
+                    extent);
             return element.apply(Dim.of(position));
         }
         return g.checked(Operands.isOn(position, extent), element.apply(Dim.clamped(position, extent)), OUT_OF_RANGE);

@@ -62,14 +62,20 @@ public final class Indices {
     }
 
     public static <T> List<T> without(List<T> items, List<Integer> positions) {
-        return IntStream.range(0, items.size()).filter(i -> !positions.contains(i)).mapToObj(items::get).toList();
+        return IntStream.range(0, items.size())
+                .filter(i -> !positions.contains(i))
+                .mapToObj(items::get)
+                .toList();
     }
 
     public static <A, B, R> List<R> zip(List<A> first, List<B> second, BiFunction<A, B, R> function) {
         if (first.size() != second.size()) {
-            throw new OnwardException("expected lists of one length, but found " + first.size() + " and " + second.size());
+            throw new OnwardException(
+                    "expected lists of one length, but found " + first.size() + " and " + second.size());
         }
-        return IntStream.range(0, first.size()).mapToObj(i -> function.apply(first.get(i), second.get(i))).toList();
+        return IntStream.range(0, first.size())
+                .mapToObj(i -> function.apply(first.get(i), second.get(i)))
+                .toList();
     }
 
     public static List<Integer> range(int from, int to) {
@@ -78,7 +84,8 @@ public final class Indices {
 
     /** Distinct axes that may count from the end, as ones that count from the start. */
     public static List<Integer> axes(long[] axes, int rank) {
-        List<Integer> result = Arrays.stream(axes).mapToObj(axis -> Val.axis(axis, rank)).toList();
+        List<Integer> result =
+                Arrays.stream(axes).mapToObj(axis -> Val.axis(axis, rank)).toList();
         if (Set.copyOf(result).size() != result.size()) {
             throw new OnwardException("expected distinct axes, but found " + Arrays.toString(axes));
         }

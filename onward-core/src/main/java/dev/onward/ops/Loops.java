@@ -57,7 +57,9 @@ public final class Loops {
             Type.Array item = typed ? samples.get(output).array() : fallback;
             int rank = item.shape().size() + 1;
             int place = typed ? Val.axis(axis, rank) : 0;
-            List<Dim> empty = item.shape().stream().map(size -> isOuter(size) ? size : Dim.ZERO).toList();
+            List<Dim> empty = item.shape().stream()
+                    .map(size -> isOuter(size) ? size : Dim.ZERO)
+                    .toList();
             Type.Array none = new Type.Array(item.element(), Indices.inserted(empty, place, Dim.ZERO));
             Val all = Lists.join(g, lists.get(output), axis, true, none);
             if (!typed) {

@@ -36,7 +36,9 @@ public final class Maths {
 
     /** Applies a function of floats. An integer goes through 64 bits and is truncated again. */
     public static Expr inFloats(Expr x, UnaryOperator<Expr> function) {
-        return x.type().isFloat() ? function.apply(x) : function.apply(x.to(Scalar.F64)).to(x.type());
+        return x.type().isFloat()
+                ? function.apply(x)
+                : function.apply(x.to(Scalar.F64)).to(x.type());
     }
 
     /** Zeros and NaN stay as they are. */
@@ -70,13 +72,16 @@ public final class Maths {
         if (exponent.isLiteral()) {
             double value = Scalar.F64.decode(exponent.to(Scalar.F64).bits());
             if (value == 1 || value == 2 || value == 3) {
-                return value == 1 ? base : value == 2 ? base.mul(base) : base.mul(base).mul(base);
+                return value == 1
+                        ? base
+                        : value == 2 ? base.mul(base) : base.mul(base).mul(base);
             }
         }
         if (base.type().isInteger() && exponent.type().isInteger()) {
             return integerPower(base, exponent);
         }
-        boolean fits = exponent.type() == base.type() || (exponent.isLiteral() && base.type().isFloat());
+        boolean fits = exponent.type() == base.type()
+                || (exponent.isLiteral() && base.type().isFloat());
         Scalar type = fits ? base.type() : Scalar.F64;
         return base.to(type).pow(exponent.to(type)).to(base.type());
     }
@@ -87,7 +92,10 @@ public final class Maths {
                         Dim.list(exponent.type().isWide() ? 64 : 32),
                         List.of(base.constant(1), base, exponent.abs()),
                         (_, state) -> List.of(
-                                state.get(2).and(1).eq(0).select(state.get(0), state.get(0).mul(state.get(1))),
+                                state.get(2)
+                                        .and(1)
+                                        .eq(0)
+                                        .select(state.get(0), state.get(0).mul(state.get(1))),
                                 state.get(1).mul(state.get(1)),
                                 state.get(2).shr(1)))
                 .getFirst();

@@ -20,7 +20,8 @@ public final class Normalisations {
         public static Moments of(GraphBuilder g, Val x, List<Integer> axes) {
             Reduction over = Reduction.ofRows(g, x.shape(), axes);
             Val mean = average(over, x, x::at);
-            return new Moments(over, mean, average(over, x, index -> square(x.at(index).sub(over.at(mean, index)))));
+            return new Moments(
+                    over, mean, average(over, x, index -> square(x.at(index).sub(over.at(mean, index)))));
         }
 
         public Val inverseDeviation(double epsilon) {
@@ -31,12 +32,19 @@ public final class Normalisations {
         public Val standardise(Val x, double epsilon) {
             Val factor = inverseDeviation(epsilon);
             return over.g()
-                    .map(x.element(), x.shape(), index -> x.at(index).sub(over.at(mean, index)).mul(over.at(factor, index)));
+                    .map(
+                            x.element(),
+                            x.shape(),
+                            index -> x.at(index).sub(over.at(mean, index)).mul(over.at(factor, index)));
         }
     }
 
     private static Val average(Reduction over, Val x, Function<List<Dim>, Expr> element) {
-        return over.sum(x.scalar().storage(), x.scalar(), element, total -> total.div(over.count().to(x.scalar())));
+        return over.sum(
+                x.scalar().storage(),
+                x.scalar(),
+                element,
+                total -> total.div(over.count().to(x.scalar())));
     }
 
     private static Expr square(Expr value) {
@@ -61,7 +69,10 @@ public final class Normalisations {
         Val most = over.apply(wide, Maths.lowest(wide), x::at, Expr::max, total -> total);
         Function<List<Dim>, Expr> shifted = index -> x.at(index).sub(over.at(most, index));
         Val scale = over.sum(
-                wide, x.scalar(), shifted.andThen(Expr::exp), total -> log ? total.log() : total.constant(1).div(total));
+                wide,
+                x.scalar(),
+                shifted.andThen(Expr::exp),
+                total -> log ? total.log() : total.constant(1).div(total));
         return g.map(
                 x.element(),
                 x.shape(),
@@ -73,9 +84,12 @@ public final class Normalisations {
     /** One at the first largest element along an axis, and zero elsewhere. */
     public static Val hardmax(GraphBuilder g, Val x, int axis) {
         Val best = Reductions.argExtreme(g, x, axis, true, false);
-        return g.map(x.element(), x.shape(), index -> best.at(Indices.without(index, axis))
-                .eq(index.get(axis).to(Scalar.I64))
-                .to(x.scalar()));
+        return g.map(
+                x.element(),
+                x.shape(),
+                index -> best.at(Indices.without(index, axis))
+                        .eq(index.get(axis).to(Scalar.I64))
+                        .to(x.scalar()));
     }
 
     /** {@code x * scale + shift} in the type of {@code x}, to whose shape both must broadcast. */
@@ -86,7 +100,9 @@ public final class Normalisations {
         }
         return g.map(x.element(), x.shape(), index -> {
             Expr scaled = x.at(index).mul(Broadcast.at(scale, index, x.shape()).to(x.scalar()));
-            return shift == null ? scaled : scaled.add(Broadcast.at(shift, index, x.shape()).to(x.scalar()));
+            return shift == null
+                    ? scaled
+                    : scaled.add(Broadcast.at(shift, index, x.shape()).to(x.scalar()));
         });
     }
 
@@ -98,12 +114,18 @@ public final class Normalisations {
     /** Batch norm with given statistics, as one scale and shift that fold into the weights before it. */
     public static Val batch(GraphBuilder g, Val x, Val scale, Val shift, Val mean, Val variance, double epsilon) {
         ElementType wide = x.scalar().storage();
-        Val factor = Elementwise.apply(g, wide, List.of(scale, variance), v -> v.get(0)
-                .to(x.scalar())
-                .div(v.get(1).to(x.scalar()).add(epsilon).sqrt()));
-        Val offset = Elementwise.apply(g, wide, List.of(shift, mean, factor), v -> v.get(0)
-                .to(x.scalar())
-                .sub(v.get(1).to(x.scalar()).mul(v.get(2))));
+        Val factor = Elementwise.apply(
+                g,
+                wide,
+                List.of(scale, variance),
+                v -> v.get(0)
+                        .to(x.scalar())
+                        .div(v.get(1).to(x.scalar()).add(epsilon).sqrt()));
+        Val offset = Elementwise.apply(
+                g,
+                wide,
+                List.of(shift, mean, factor),
+                v -> v.get(0).to(x.scalar()).sub(v.get(1).to(x.scalar()).mul(v.get(2))));
         return perChannel(g, x, factor, offset);
     }
 

@@ -44,11 +44,14 @@ public final class Pads {
             }
             Dim kept = x.dim(axis).plus(first.min(0)).plus(trail.get(axis).min(0));
             g.check(
-                    kept.ge(Dim.ONE).and(kept.le(Dim.of(Sizes.LIMIT / 2))).or(shape.get(axis).eq(Dim.ZERO)),
+                    kept.ge(Dim.ONE)
+                            .and(kept.le(Dim.of(Sizes.LIMIT / 2)))
+                            .or(shape.get(axis).eq(Dim.ZERO)),
                     "cannot pad axis %s of %s from its own values",
                     axis,
                     x.shape());
-            sources.add(position -> inside(position.minus(first.max(0)), kept, border).minus(first.min(0)));
+            sources.add(position ->
+                    inside(position.minus(first.max(0)), kept, border).minus(first.min(0)));
         }
         return g.map(x.element(), shape, index -> x.at(Indices.zip(sources, index, UnaryOperator::apply)));
     }

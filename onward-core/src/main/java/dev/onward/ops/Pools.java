@@ -38,20 +38,24 @@ public final class Pools {
     public static Val argMax(GraphBuilder g, Val x, Window window, Function<List<Dim>, Dim> number) {
         Expr lowest = Maths.lowest(x.element());
         List<Expr> none = List.of(lowest, Expr.of(Scalar.I32, -1));
-        return g.map(ElementType.INT64, Windows.outputShape(g, x, x.dim(1), window), index -> Fold.serial(
-                        window.sizes(), none, (tap, best) -> {
+        return g.map(
+                ElementType.INT64,
+                Windows.outputShape(g, x, x.dim(1), window),
+                index -> Fold.serial(window.sizes(), none, (tap, best) -> {
                             List<Dim> source =
                                     Indices.join(index.subList(0, 2), window.source(Indices.from(index, 2), tap));
                             Expr value = Windows.tap(x, window, index, index.get(1), tap, lowest);
                             Expr top = best.getFirst();
-                            Expr beats = value.gt(top).or(value.isNaN().and(top.isNaN().not()));
-                            Expr wins = Indices.inside(source, x.shape()).and(beats.or(best.get(1).lt(0)));
+                            Expr beats = value.gt(top)
+                                    .or(value.isNaN().and(top.isNaN().not()));
+                            Expr wins = Indices.inside(source, x.shape())
+                                    .and(beats.or(best.get(1).lt(0)));
                             return List.of(
                                     wins.select(value, top),
                                     wins.select(number.apply(source).to(Scalar.I32), best.get(1)));
                         })
-                .get(1)
-                .to(Scalar.I64));
+                        .get(1)
+                        .to(Scalar.I64));
     }
 
     /**
@@ -67,10 +71,15 @@ public final class Pools {
                 Window.Axis axis = window.axis(i);
                 Dim origin = axis.source(index.get(2 + i), Dim.ZERO);
                 Dim end = countsPadding ? x.dim(2 + i).plus(axis.after()) : x.dim(2 + i);
-                Dim first = countsPadding ? Dim.ZERO : origin.times(-1).ceilDiv(axis.dilation()).max(0);
+                Dim first = countsPadding
+                        ? Dim.ZERO
+                        : origin.times(-1).ceilDiv(axis.dilation()).max(0);
                 Dim last = end.minus(origin).ceilDiv(axis.dilation()).min(axis.size());
-                boolean whole = !roundsUp && (countsPadding || (axis.before().is(0) && axis.after().is(0)));
-                count = count.mul((whole ? Dim.of(axis.size()) : last.minus(first).max(1)).to(x.scalar()));
+                boolean whole = !roundsUp
+                        && (countsPadding
+                                || (axis.before().is(0) && axis.after().is(0)));
+                count = count.mul(
+                        (whole ? Dim.of(axis.size()) : last.minus(first).max(1)).to(x.scalar()));
             }
             return sum(x, sliding, index, value -> value).div(count);
         });

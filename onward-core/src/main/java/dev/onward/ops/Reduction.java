@@ -63,7 +63,8 @@ public record Reduction(GraphBuilder g, List<Dim> shape, List<Integer> axes, boo
             return single(type, identity, element, combine, finish);
         }
         List<Dim> blocks = blocks();
-        List<Dim> counts = Indices.zip(shape, blocks, (size, block) -> size.equals(block) ? Dim.ONE : size.ceilDiv(block));
+        List<Dim> counts =
+                Indices.zip(shape, blocks, (size, block) -> size.equals(block) ? Dim.ONE : size.ceilDiv(block));
         Val partial = g.map(identity.type().storage(), counts, index -> {
             List<Dim> start = Indices.zip(index, blocks, Dim::times);
             List<Dim> lengths = axes.stream()
@@ -82,7 +83,8 @@ public record Reduction(GraphBuilder g, List<Dim> shape, List<Integer> axes, boo
     }
 
     private boolean isShort() {
-        List<Dim> unknown = extents().stream().filter(size -> !size.isConstant()).toList();
+        List<Dim> unknown =
+                extents().stream().filter(size -> !size.isConstant()).toList();
         return count().range().max() <= LONGEST || (ofRows && unknown.equals(List.of(count())));
     }
 

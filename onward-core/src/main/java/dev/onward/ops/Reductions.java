@@ -68,8 +68,15 @@ public final class Reductions {
                 Expr::max,
                 most -> most.abs().lt(Double.POSITIVE_INFINITY).select(most, most.constant(0)));
         Val log = over.sum(
-                type.storage(), type, index -> x.at(index).to(type).sub(over.at(shift, index)).exp(), Expr::log);
-        return over.g().map(x.element(), log.shape(), index -> log.at(index).add(shift.at(index)).to(x.scalar()));
+                type.storage(),
+                type,
+                index -> x.at(index).to(type).sub(over.at(shift, index)).exp(),
+                Expr::log);
+        return over.g()
+                .map(
+                        x.element(),
+                        log.shape(),
+                        index -> log.at(index).add(shift.at(index)).to(x.scalar()));
     }
 
     /** The position of the largest or smallest element on an axis, which it drops. NaN beats any number. */
@@ -83,15 +90,18 @@ public final class Reductions {
         List<Expr> identity = List.of(
                 largest ? Maths.lowest(x.element()) : Maths.highest(x.element()),
                 Expr.of(Scalar.I32, lastOfEquals ? -1 : Integer.MAX_VALUE));
-        return g.map(ElementType.INT64, shape, index -> Fold.reduce(
-                        List.of(x.dim(axis)),
-                        identity,
-                        step -> List.of(
-                                x.at(Indices.inserted(index, axis, step.getFirst())),
-                                step.getFirst().to(Scalar.I32)),
-                        (a, b) -> winner(a, b, largest, lastOfEquals))
-                .get(1)
-                .to(Scalar.I64));
+        return g.map(
+                ElementType.INT64,
+                shape,
+                index -> Fold.reduce(
+                                List.of(x.dim(axis)),
+                                identity,
+                                step -> List.of(
+                                        x.at(Indices.inserted(index, axis, step.getFirst())),
+                                        step.getFirst().to(Scalar.I32)),
+                                (a, b) -> winner(a, b, largest, lastOfEquals))
+                        .get(1)
+                        .to(Scalar.I64));
     }
 
     /** The better of two pairs of a value and its position. */

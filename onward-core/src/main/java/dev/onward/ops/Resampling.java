@@ -60,7 +60,11 @@ public record Resampling(
     }
 
     public static Resampling of(GraphBuilder g, Val x, int axis, Dim size, Expr to, Expr from, Alignment alignment) {
-        g.check(x.dim(axis).ge(Dim.ONE).or(size.eq(Dim.ZERO)), "cannot resize the empty axis %s of %s", axis, x.shape());
+        g.check(
+                x.dim(axis).ge(Dim.ONE).or(size.eq(Dim.ZERO)),
+                "cannot resize the empty axis %s of %s",
+                axis,
+                x.shape());
         return new Resampling(axis, x.dim(axis), size, to, from, alignment, real(0), real(1));
     }
 
@@ -98,13 +102,18 @@ public record Resampling(
         return switch (alignment) {
             case EDGES -> centre.sub(0.5);
             case EDGES_OR_FIRST -> output.le(Dim.ONE).select(real(0), centre.sub(0.5));
-            case CENTRES -> size.mul(0.5).mul(real(1).sub(output.to(Scalar.F64).div(length))).add(centre.sub(0.5));
+            case CENTRES ->
+                size.mul(0.5)
+                        .mul(real(1).sub(output.to(Scalar.F64).div(length)))
+                        .add(centre.sub(0.5));
             case CORNERS -> single.select(real(0), at.mul(size.sub(1)).div(length.sub(1)));
             case ORIGINS -> at.mul(from).div(to);
             case SHIFTED -> centre;
             case CROP -> {
                 Expr part = cropEnd.sub(cropStart).mul(size.sub(1));
-                yield cropStart.mul(size.sub(1)).add(single.select(part.mul(0.5), at.mul(part).div(length.sub(1))));
+                yield cropStart
+                        .mul(size.sub(1))
+                        .add(single.select(part.mul(0.5), at.mul(part).div(length.sub(1))));
             }
         };
     }
@@ -112,6 +121,8 @@ public record Resampling(
     /** Whether an output position has a source. Only a crop can lack one. */
     Expr covers(Dim position) {
         Expr source = source(position);
-        return alignment == Alignment.CROP ? source.ge(0).and(source.le(input.minus(1).to(Scalar.F64))) : Expr.TRUE;
+        return alignment == Alignment.CROP
+                ? source.ge(0).and(source.le(input.minus(1).to(Scalar.F64)))
+                : Expr.TRUE;
     }
 }

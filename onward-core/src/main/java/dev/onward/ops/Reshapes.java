@@ -90,11 +90,20 @@ public final class Reshapes {
         long area = (long) block * block;
         Dim channels = x.dim(1).floorDiv(area);
         g.check(x.dim(1).mod(area).eq(Dim.ZERO), "expected a multiple of %s channels, but found %s", area, x.shape());
-        return g.map(x.element(), List.of(x.dim(0), channels, x.dim(2).times(block), x.dim(3).times(block)), at -> {
-            Dim place = at.get(2).mod(block).times(block).plus(at.get(3).mod(block));
-            Dim channel = channelsOuter ? at.get(1).times(area).plus(place) : place.times(channels).plus(at.get(1));
-            return x.at(at.get(0), channel, at.get(2).floorDiv(block), at.get(3).floorDiv(block));
-        });
+        return g.map(
+                x.element(),
+                List.of(x.dim(0), channels, x.dim(2).times(block), x.dim(3).times(block)),
+                at -> {
+                    Dim place = at.get(2).mod(block).times(block).plus(at.get(3).mod(block));
+                    Dim channel = channelsOuter
+                            ? at.get(1).times(area).plus(place)
+                            : place.times(channels).plus(at.get(1));
+                    return x.at(
+                            at.get(0),
+                            channel,
+                            at.get(2).floorDiv(block),
+                            at.get(3).floorDiv(block));
+                });
     }
 
     /** The inverse of {@link #depthToSpace} with the channels innermost. */
@@ -106,7 +115,8 @@ public final class Reshapes {
                 block,
                 x.shape());
         List<Dim> parts = List.of(Dim.of(block), Dim.of(block), x.dim(1));
-        List<Dim> shape = List.of(x.dim(0), Dim.product(parts), x.dim(2).floorDiv(block), x.dim(3).floorDiv(block));
+        List<Dim> shape = List.of(
+                x.dim(0), Dim.product(parts), x.dim(2).floorDiv(block), x.dim(3).floorDiv(block));
         return g.map(x.element(), shape, at -> {
             List<Dim> part = Axes.unflatten(at.get(1), parts);
             return x.at(
@@ -116,6 +126,4 @@ public final class Reshapes {
                     at.get(3).times(block).plus(part.get(1)));
         });
     }
-
-    
 }

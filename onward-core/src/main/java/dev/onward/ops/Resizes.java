@@ -98,30 +98,40 @@ public final class Resizes {
         if (!integers && !x.element().isFloat()) {
             throw new OnwardException("expected numbers to interpolate, but found " + x);
         }
-        Val result = integers ? Elementwise.cast(g, x, x.element().bits() > 16 ? ElementType.FLOAT64 : ElementType.FLOAT32) : x;
+        Val result = integers
+                ? Elementwise.cast(g, x, x.element().bits() > 16 ? ElementType.FLOAT64 : ElementType.FLOAT32)
+                : x;
         for (Resampling axis : axes.reversed()) {
             result = axis.isIdentity() ? result : along(g, result, axis, filter);
         }
         return integers
-                ? Elementwise.apply(g, x.element(), List.of(result), v -> Casts.nearestInteger(v.getFirst(), x.element()))
+                ? Elementwise.apply(
+                        g, x.element(), List.of(result), v -> Casts.nearestInteger(v.getFirst(), x.element()))
                 : result;
     }
 
     private static Val along(GraphBuilder g, Val x, Resampling axis, Filter filter) {
         // An empty output has a scale of 0, or of NaN if the input is empty too.
         Expr squeeze = filter.antialias
-                ? axis.output().eq(Dim.ZERO).select(Expr.of(Scalar.F64, 1), axis.scale().min(1))
+                ? axis.output()
+                        .eq(Dim.ZERO)
+                        .select(Expr.of(Scalar.F64, 1), axis.scale().min(1))
                 : Expr.of(Scalar.F64, 1);
-        Dim reach = Extents.size(g, Dim.of(squeeze.constant(filter.radius).div(squeeze).ceil()));
+        Dim reach = Extents.size(
+                g, Dim.of(squeeze.constant(filter.radius).div(squeeze).ceil()));
         List<Dim> taps = List.of(Extents.size(g, reach.times(2)));
-        Function<Dim, Expr> first = position -> axis.source(position).floor().sub(reach.minus(1).to(Scalar.F64));
+        Function<Dim, Expr> first =
+                position -> axis.source(position).floor().sub(reach.minus(1).to(Scalar.F64));
         BiFunction<Dim, Dim, Expr> weight = (position, tap) -> {
             Expr at = first.apply(position).add(tap.to(Scalar.F64));
             Expr own = filter.weight.apply(at.sub(axis.source(position)).abs().mul(squeeze));
             Expr inside = at.ge(0).and(at.lt(axis.input().to(Scalar.F64)));
             return filter.dropsOutside ? inside.select(own, own.constant(0)) : own;
         };
-        Val starts = g.map(ElementType.INT32, List.of(axis.output()), at -> first.apply(at.getFirst()).to(Scalar.I32));
+        Val starts = g.map(
+                ElementType.INT32,
+                List.of(axis.output()),
+                at -> first.apply(at.getFirst()).to(Scalar.I32));
         Val totals = g.map(
                 ElementType.FLOAT64,
                 List.of(axis.output()),
@@ -130,7 +140,9 @@ public final class Resizes {
                         : squeeze.constant(1));
         Val weights = g.map(x.scalar().storage(), Indices.join(taps, List.of(axis.output())), at -> {
             Expr total = totals.at(at.get(1));
-            return weight.apply(at.get(1), at.get(0)).div(total.eq(0).select(total.constant(1), total)).to(x.scalar());
+            return weight.apply(at.get(1), at.get(0))
+                    .div(total.eq(0).select(total.constant(1), total))
+                    .to(x.scalar());
         });
         return g.map(x.element(), Indices.with(x.shape(), axis.axis(), axis.output()), index -> {
             Dim position = index.get(axis.axis());
@@ -138,19 +150,29 @@ public final class Resizes {
                 Dim source = Dim.clamped(starts.at(position).add(tap.to(Scalar.I32)), axis.input());
                 Expr factor = weights.at(tap, position);
                 // A sample that has no weight must not pass on a NaN or an infinity.
-                return factor.eq(0).select(factor, x.at(Indices.with(index, axis.axis(), source)).mul(factor));
+                return factor.eq(0)
+                        .select(
+                                factor,
+                                x.at(Indices.with(index, axis.axis(), source)).mul(factor));
             };
             return reach.is(filter.radius)
-                    ? IntStream.range(0, 2 * filter.radius).mapToObj(Dim::of).map(term).reduce(Expr::add).orElseThrow()
+                    ? IntStream.range(0, 2 * filter.radius)
+                            .mapToObj(Dim::of)
+                            .map(term)
+                            .reduce(Expr::add)
+                            .orElseThrow()
                     : Fold.sum(x.scalar(), taps, tap -> term.apply(tap.getFirst()));
         });
     }
 
     /** Puts a value wherever a crop reaches outside the input. */
     public static Val fillOutside(GraphBuilder g, Val resized, List<Resampling> axes, Expr value) {
-        return g.map(resized.element(), resized.shape(), index -> axes.stream()
-                .map(axis -> axis.covers(index.get(axis.axis())))
-                .reduce(Expr.TRUE, Expr::and)
-                .select(resized.at(index), value));
+        return g.map(
+                resized.element(),
+                resized.shape(),
+                index -> axes.stream()
+                        .map(axis -> axis.covers(index.get(axis.axis())))
+                        .reduce(Expr.TRUE, Expr::and)
+                        .select(resized.at(index), value));
     }
 }

@@ -24,14 +24,17 @@ public final class Slices {
         Dim last = step > 0 ? size : size.minus(1);
         Dim first = bound(start, size, Dim.ZERO, last);
         Dim stop = bound(end, size, Dim.of(step > 0 ? 0 : -1), last);
-        Dim length = (step > 0 ? stop.minus(first) : first.minus(stop)).ceilDiv(Math.abs(stride)).max(0);
+        Dim length = (step > 0 ? stop.minus(first) : first.minus(stop))
+                .ceilDiv(Math.abs(stride))
+                .max(0);
         if (step == 1 && first.is(0) && stop.equals(size)) {
             return x;
         }
         return g.map(
                 x.element(),
                 Indices.with(x.shape(), axis, length),
-                index -> x.at(Indices.with(index, axis, index.get(axis).times(stride).plus(first))));
+                index -> x.at(
+                        Indices.with(index, axis, index.get(axis).times(stride).plus(first))));
     }
 
     private static Dim bound(Dim value, Dim size, Dim least, Dim most) {
@@ -44,8 +47,11 @@ public final class Slices {
         if (value.isConstant() && value.value() < 0 && least.is(0) && most.equals(size)) {
             return value.plus(size).max(least);
         }
-        Dim limited = Extents.isOfSizes(value) ? value : value.max(-Sizes.LIMIT - 1).min(Sizes.LIMIT);
-        return Extents.choose(limited.lt(Dim.ZERO), limited.plus(size), limited).max(least).min(most);
+        Dim limited =
+                Extents.isOfSizes(value) ? value : value.max(-Sizes.LIMIT - 1).min(Sizes.LIMIT);
+        return Extents.choose(limited.lt(Dim.ZERO), limited.plus(size), limited)
+                .max(least)
+                .min(most);
     }
 
     /** The slice at one position of an axis, which it drops. The caller has shown the position to be inside. */

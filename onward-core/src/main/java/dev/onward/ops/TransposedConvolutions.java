@@ -50,7 +50,11 @@ public final class TransposedConvolutions {
 
     /** The size that an input grows to. The window's padding is what is cut from either end. */
     public static Dim outputSize(Window.Axis axis, Dim input) {
-        return input.minus(1).times(axis.stride()).plus(axis.span()).minus(axis.before()).minus(axis.after());
+        return input.minus(1)
+                .times(axis.stride())
+                .plus(axis.span())
+                .minus(axis.before())
+                .minus(axis.after());
     }
 
     /** Input [N, C, spatial...], weights [C, O / groups, window...], bias [O]. */
@@ -106,7 +110,8 @@ public final class TransposedConvolutions {
         Expr exists = Expr.TRUE;
         for (int i = 0; i < axes.size(); i++) {
             Window.Axis axis = axes.get(i).axis;
-            Dim position = index.get(2 + i).plus(axis.before()).minus(term.get(i).times(axis.dilation()));
+            Dim position =
+                    index.get(2 + i).plus(axis.before()).minus(term.get(i).times(axis.dilation()));
             Dim phase = position.mod(axis.stride());
             channel.add(axes.get(i).interleaves ? phase : term.get(i));
             source.add(position.floorDiv(axis.stride()));

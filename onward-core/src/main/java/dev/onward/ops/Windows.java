@@ -45,8 +45,15 @@ public final class Windows {
     /** The window that also covers what is left over at the end, unless that position would start in the padding. */
     public static Window roundingUp(Window window) {
         return new Window(window.axes().stream()
-                .map(axis -> new Window.Axis(axis.size(), axis.stride(), axis.dilation(), axis.before(),
-                        axis.after().plus(axis.stride() - 1).min(axis.span() - 1).max(axis.after())))
+                .map(axis -> new Window.Axis(
+                        axis.size(),
+                        axis.stride(),
+                        axis.dilation(),
+                        axis.before(),
+                        axis.after()
+                                .plus(axis.stride() - 1)
+                                .min(axis.span() - 1)
+                                .max(axis.after())))
                 .toList());
     }
 }

@@ -49,7 +49,9 @@ class OnnxLoadingTest {
     }
 
     private void assertRefused(Proto model, String... parts) {
-        assertThatThrownBy(() -> open(model)).isInstanceOf(OnwardException.class).hasMessageContainingAll(parts);
+        assertThatThrownBy(() -> open(model))
+                .isInstanceOf(OnwardException.class)
+                .hasMessageContainingAll(parts);
     }
 
     private static Proto returning(int field, Proto initialiser) {
@@ -72,21 +74,27 @@ class OnnxLoadingTest {
     @Test
     void readsEveryEncodingOfNumbers() {
         assertThat(stored(5, header("w", 1, 2).add(4, 1.5f, -2f))).isEqualTo(floats(1.5f, -2));
-        assertThat(stored(5, header("w", 1, 2).add(4, floats(1.5f, -2).toByteArray()))).isEqualTo(floats(1.5f, -2));
+        assertThat(stored(5, header("w", 1, 2).add(4, floats(1.5f, -2).toByteArray())))
+                .isEqualTo(floats(1.5f, -2));
         assertThat(stored(5, header("w", 11, 1).add(10, 0.1)).toDoubleArray()).containsExactly(0.1);
         assertThat(stored(5, header("w", 7, 2).add(7, -1, 1L << 40))).isEqualTo(longs(-1, 1L << 40));
-        assertThat(stored(5, header("w", 12, 1).add(11, 4_000_000_000L)).toLongArray()).containsExactly(4_000_000_000L);
+        assertThat(stored(5, header("w", 12, 1).add(11, 4_000_000_000L)).toLongArray())
+                .containsExactly(4_000_000_000L);
         assertThat(stored(5, header("w", 3, 2).add(5, -128, 5)).toIntArray()).containsExactly(-128, 5);
         assertThat(stored(5, header("w", 10, 1).add(5, 0xc000)).toFloatArray()).containsExactly(-2);
-        assertThat(stored(5, header("w", 22, 3).add(5, 0xf7, 0x08)).toIntArray()).containsExactly(7, -1, -8);
-        assertThat(stored(5, header("w", 25, 3).add(9, new byte[] {0b110110})).toIntArray()).containsExactly(2, 1, 3);
+        assertThat(stored(5, header("w", 22, 3).add(5, 0xf7, 0x08)).toIntArray())
+                .containsExactly(7, -1, -8);
+        assertThat(stored(5, header("w", 25, 3).add(9, new byte[] {0b110110})).toIntArray())
+                .containsExactly(2, 1, 3);
         assertThat(stored(5, header("w", 8, 2).add(6, "größe", "")).strings()).containsExactly("größe", "");
     }
 
     @Test
     void expandsSparseInitialisers() {
-        Function<Tensor, Proto> sparse =
-                indices -> new Proto().add(1, tensor("w", floats(5, 7))).add(2, tensor("", indices)).add(3, 2, 3);
+        Function<Tensor, Proto> sparse = indices -> new Proto()
+                .add(1, tensor("w", floats(5, 7)))
+                .add(2, tensor("", indices))
+                .add(3, 2, 3);
         Tensor dense = floats(0, 5, 0, 0, 0, 7).reshape(2, 3);
         assertThat(stored(15, sparse.apply(longs(1, 5)))).isEqualTo(dense);
         assertThat(stored(15, sparse.apply(longs(0, 1, 1, 2).reshape(2, 2)))).isEqualTo(dense);
@@ -96,7 +104,8 @@ class OnnxLoadingTest {
     @Test
     void readsExternalDataPastTwoGigabytes() throws IOException {
         long offset = 3L << 30;
-        try (RandomAccessFile file = new RandomAccessFile(folder.resolve("weights").toFile(), "rw")) {
+        try (RandomAccessFile file =
+                new RandomAccessFile(folder.resolve("weights").toFile(), "rw")) {
             file.seek(offset);
             file.write(floats(3, 4).toByteArray());
         }
@@ -122,7 +131,8 @@ class OnnxLoadingTest {
     void keepsExternalDataInsideTheFolder(@TempDir Path elsewhere) throws IOException {
         Path outside = Files.write(elsewhere.resolve("other"), new byte[8]);
         Files.createSymbolicLink(folder.resolve("link"), outside);
-        for (String location : List.of(outside.toString(), folder.relativize(outside).toString(), "link", "")) {
+        for (String location :
+                List.of(outside.toString(), folder.relativize(outside).toString(), "link", "")) {
             assertRefused(returning(5, external(location, 0)), "inside the model's folder");
         }
     }
@@ -130,15 +140,19 @@ class OnnxLoadingTest {
     @Test
     void followsTheLinksOfADownloadCache(@TempDir Path blobs) throws IOException {
         Path model = returning(5, external("weights", 0)).writeTo(blobs.resolve("1"));
-        Files.createSymbolicLink(folder.resolve("weights"), Files.write(blobs.resolve("2"), floats(3, 4).toByteArray()));
-        try (Model loaded = Model.load(Files.createSymbolicLink(folder.resolve("m.onnx"), model), Device.interpreter())) {
+        Files.createSymbolicLink(
+                folder.resolve("weights"),
+                Files.write(blobs.resolve("2"), floats(3, 4).toByteArray()));
+        try (Model loaded =
+                Model.load(Files.createSymbolicLink(folder.resolve("m.onnx"), model), Device.interpreter())) {
             assertThat(loaded.run().tensor(0)).isEqualTo(floats(3, 4));
         }
     }
 
     @Test
     void takesInputsWithInitialisersAsConstantsAndNodesInAnyOrder() {
-        Proto graph = graph(List.of(X.getFirst(), input("w", FLOAT32, 2)), "y", node("Add", "n w", "y"), node("Neg", "x", "n"));
+        Proto graph = graph(
+                List.of(X.getFirst(), input("w", FLOAT32, 2)), "y", node("Add", "n w", "y"), node("Neg", "x", "n"));
         try (Model model = open(model(21, graph.add(5, tensor("w", floats(10, 20)))))) {
             assertThat(model.inputs()).extracting(Port::name).containsExactly("x");
             assertThat(model.run(floats(1, 2)).tensor(0)).isEqualTo(floats(9, 18));
@@ -157,7 +171,11 @@ class OnnxLoadingTest {
     @Test
     void refusesAFileThatIsCutOffAnywhere() throws IOException {
         Proto graph = graph(X, "y", node("Add", "x w", "y")).add(5, tensor("w", floats(1, 2)));
-        byte[] whole = new Proto().add(1, 10).add(7, graph).add(8, new Proto().add(2, 21)).toBytes();
+        byte[] whole = new Proto()
+                .add(1, 10)
+                .add(7, graph)
+                .add(8, new Proto().add(2, 21))
+                .toBytes();
         for (int length = 1; length < whole.length; length++) {
             Path file = Files.write(folder.resolve(length + ".onnx"), Arrays.copyOf(whole, length));
             assertThatThrownBy(() -> Model.load(file, Device.interpreter()))
@@ -168,12 +186,23 @@ class OnnxLoadingTest {
 
     @Test
     void answersDamageWithNothingButItsOwnException() throws IOException {
-        byte[] whole = model(21, graph(
+        byte[] whole = model(
+                        21,
+                        graph(
                                 List.of(input("x", FLOAT32, 1, 1, 4, 4)),
                                 "y",
                                 constant("w", counting(0, 2, 1, 2, 2)),
                                 constant("shape", longs(0, -1)),
-                                node("Conv", "x w", "c", "pads", List.of(1, 0, 1, 0), "strides", List.of(1, 2), "group", 1),
+                                node(
+                                        "Conv",
+                                        "x w",
+                                        "c",
+                                        "pads",
+                                        List.of(1, 0, 1, 0),
+                                        "strides",
+                                        List.of(1, 2),
+                                        "group",
+                                        1),
                                 node("MaxPool", "c", "p", "kernel_shape", List.of(2, 2)),
                                 node("Transpose", "p", "t", "perm", List.of(0, 2, 3, 1)),
                                 node("Reshape", "t shape", "r"),
@@ -184,7 +213,8 @@ class OnnxLoadingTest {
         for (int round = 0; round < 500; round++) {
             byte[] damaged = whole.clone();
             damaged[random.nextInt(damaged.length)] ^= (byte) (1 << random.nextInt(8));
-            try (Model model = Model.load(Files.write(folder.resolve(round + ".onnx"), damaged), Device.interpreter())) {
+            try (Model model =
+                    Model.load(Files.write(folder.resolve(round + ".onnx"), damaged), Device.interpreter())) {
                 model.run(counting(0, 1, 1, 4, 4));
             } catch (OnwardException _) {
                 refused++;
@@ -253,9 +283,12 @@ class OnnxLoadingTest {
     @Test
     void explainsInputsOfTheWrongNameShapeOrType() {
         try (Model model = open(model(21, graph(X, "y", node("Neg", "x", "y"))))) {
-            assertThatThrownBy(() -> model.run(Map.of("z", floats(1, 2)))).hasMessageContainingAll("z", "x: float32[2]");
-            assertThatThrownBy(() -> model.run(floats(1))).hasMessageContaining("expected float32[2], but found float32[1]");
-            assertThatThrownBy(() -> model.run(longs(1, 2))).hasMessageContaining("expected float32[2], but found int64[2]");
+            assertThatThrownBy(() -> model.run(Map.of("z", floats(1, 2))))
+                    .hasMessageContainingAll("z", "x: float32[2]");
+            assertThatThrownBy(() -> model.run(floats(1)))
+                    .hasMessageContaining("expected float32[2], but found float32[1]");
+            assertThatThrownBy(() -> model.run(longs(1, 2)))
+                    .hasMessageContaining("expected float32[2], but found int64[2]");
         }
     }
 
@@ -267,10 +300,12 @@ class OnnxLoadingTest {
         Value entries = new Value.Dictionary(Map.of("a", floats(1), "b", floats(2, 3)));
         assertThat(OnnxValues.readTensor(save(folder, tensor("", longs(4))))).isEqualTo(longs(4));
         assertThat(read(sequence, Port.Kind.SEQUENCE, false)).isEqualTo(items);
-        assertThat(read(new Proto().add(2, 3).add(5, sequence), Port.Kind.SEQUENCE, true)).isEqualTo(items);
+        assertThat(read(new Proto().add(2, 3).add(5, sequence), Port.Kind.SEQUENCE, true))
+                .isEqualTo(items);
         assertThat(read(new Proto().add(2, 1), Port.Kind.TENSOR, true)).isEqualTo(new Value.None());
         assertThat(read(map, Port.Kind.OTHER, false)).isEqualTo(entries);
-        assertThat(read(new Proto().add(2, 4).add(6, map), Port.Kind.OTHER, false)).isEqualTo(new Value.Sequence(List.of(entries)));
+        assertThat(read(new Proto().add(2, 4).add(6, map), Port.Kind.OTHER, false))
+                .isEqualTo(new Value.Sequence(List.of(entries)));
     }
 
     private Value read(Proto message, Port.Kind kind, boolean optional) {

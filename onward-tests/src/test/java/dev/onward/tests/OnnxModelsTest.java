@@ -10,7 +10,6 @@ import dev.onward.Tensor;
 import dev.onward.formats.npy.Npz;
 import java.util.Arrays;
 import java.util.Map;
-import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -26,8 +25,6 @@ class OnnxModelsTest {
     private static Map<String, Tensor> recorded(String model) {
         return Npz.read(Shared.file("models/onnx/" + model + "/case.npz"));
     }
-
-    
 
     /** An RGB image as BGR [1, 3, height, width], with zeros where that is larger than the image. */
     private static Tensor channelsFirst(Tensor image, int height, int width) {
@@ -56,9 +53,12 @@ class OnnxModelsTest {
         float[] logits = recorded.get("logits").toFloatArray();
         try (Model model = load(device, "mnist/mnist.onnx")) {
             for (int i = 0; i < 3; i++) {
-                Tensor found = model.run(Tensor.of(Arrays.copyOfRange(images, 784 * i, 784 * (i + 1)), 1, 1, 28, 28)).tensor(0);
-                Graphs.assertClose(found, Tensor.of(Arrays.copyOfRange(logits, 10 * i, 10 * (i + 1)), 1, 10), TOLERANCE);
-                assertThat(largest(found.toFloatArray())).isEqualTo(recorded.get("labels").toIntArray()[i]);
+                Tensor found = model.run(Tensor.of(Arrays.copyOfRange(images, 784 * i, 784 * (i + 1)), 1, 1, 28, 28))
+                        .tensor(0);
+                Graphs.assertClose(
+                        found, Tensor.of(Arrays.copyOfRange(logits, 10 * i, 10 * (i + 1)), 1, 10), TOLERANCE);
+                assertThat(largest(found.toFloatArray()))
+                        .isEqualTo(recorded.get("labels").toIntArray()[i]);
             }
         }
     }
@@ -87,7 +87,7 @@ class OnnxModelsTest {
     @MethodSource(Devices.FAST)
     void yunetFindsTheSameFaceAtSeveralSizes(Device device) {
         Map<String, Tensor> recorded = recorded("yunet");
-        
+
         try (Model model = load(device, "yunet/yunet_n_dynamic.onnx")) {
             for (int[] size : new int[][] {{256, 192}, {128, 160}, {160, 320}, {128, 160}}) {
                 Outputs outputs = model.run(channelsFirst(recorded.get("image"), size[0], size[1]));
@@ -105,7 +105,8 @@ class OnnxModelsTest {
 
     /** ONNX Runtime's sigmoid is accurate only to the last bit of 1, which shows where every score is tiny. */
     private static void assertAgrees(Tensor found, Tensor expected) {
-        double largest = Arrays.stream(expected.toDoubleArray()).map(Math::abs).max().orElseThrow();
+        double largest =
+                Arrays.stream(expected.toDoubleArray()).map(Math::abs).max().orElseThrow();
         Graphs.assertClose(found, expected, Math.max(TOLERANCE, Math.ulp(1f) / largest));
     }
 

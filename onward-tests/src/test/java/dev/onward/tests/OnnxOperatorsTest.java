@@ -39,8 +39,22 @@ class OnnxOperatorsTest {
     @ParameterizedTest
     @MethodSource(Devices.ALL)
     void averagePoolCountsItsPaddingButNotWhatRoundingAdds(Device device) {
-        Proto pool = node("AveragePool", "a", "y", "kernel_shape", List.of(3, 3), "strides", List.of(2, 2), "pads", List.of(1, 1, 1, 1), "ceil_mode", 1, "count_include_pad", 1);
-        Tensor expected = floats(14 / 9f, 10 / 3f, 2, 19 / 3f, 11, 6, 4.5f, 7.5f, 4).reshape(1, 1, 3, 3);
+        Proto pool = node(
+                "AveragePool",
+                "a",
+                "y",
+                "kernel_shape",
+                List.of(3, 3),
+                "strides",
+                List.of(2, 2),
+                "pads",
+                List.of(1, 1, 1, 1),
+                "ceil_mode",
+                1,
+                "count_include_pad",
+                1);
+        Tensor expected =
+                floats(14 / 9f, 10 / 3f, 2, 19 / 3f, 11, 6, 4.5f, 7.5f, 4).reshape(1, 1, 3, 3);
         assertGives(device, List.of(counting(1, 1, 1, 4, 4)), expected, 1e-6, pool);
     }
 
@@ -68,11 +82,18 @@ class OnnxOperatorsTest {
         Tensor values = Tensor.of(new int[] {6, -7}, 2);
         for (String type : List.of("Div", "Gather")) {
             boolean divides = type.equals("Div");
-            try (Model model = load(folder, Devices.on(device), List.of(values, values), "y", node(type, "a b", "y").add(3, "risky"))) {
+            try (Model model = load(
+                    folder,
+                    Devices.on(device),
+                    List.of(values, values),
+                    "y",
+                    node(type, "a b", "y").add(3, "risky"))) {
                 assertThatThrownBy(() -> model.run(values, Tensor.of(new int[] {2, 0}, 2)))
                         .isInstanceOf(OnwardException.class)
                         .hasMessageContainingAll("node \"risky\" (" + type, divides ? "by zero" : "out of range");
-                assertThat(model.run(values, Tensor.of(new int[] {1, -2}, 2)).tensor(0).toIntArray())
+                assertThat(model.run(values, Tensor.of(new int[] {1, -2}, 2))
+                                .tensor(0)
+                                .toIntArray())
                         .containsExactly(divides ? new int[] {6, 3} : new int[] {-7, 6});
             }
         }
@@ -132,14 +153,16 @@ class OnnxOperatorsTest {
     void integerPowersAreExact(Device device) {
         List<Tensor> inputs = List.of(longs(3, -1, 2, 0), longs(39, -3, -1, 0));
         try (Model model = load(folder, Devices.on(device), inputs, "y", node("Pow", "a b", "y"))) {
-            assertThat(model.run(inputs.toArray(Value[]::new)).tensor(0)).isEqualTo(longs(4052555153018976267L, -1, 0, 1));
+            assertThat(model.run(inputs.toArray(Value[]::new)).tensor(0))
+                    .isEqualTo(longs(4052555153018976267L, -1, 0, 1));
         }
     }
 
     @ParameterizedTest
     @MethodSource(Devices.ALL)
     void aScaleMeansTheFractionThatItApproximates(Device device) {
-        Proto resize = node("Resize", "a - b", "y", "coordinate_transformation_mode", "asymmetric", "nearest_mode", "floor");
+        Proto resize =
+                node("Resize", "a - b", "y", "coordinate_transformation_mode", "asymmetric", "nearest_mode", "floor");
         assertGives(device, List.of(counting(0, 15), floats(0.2f)), floats(0, 5, 10), 0, resize);
         assertGives(device, List.of(counting(0, 10), floats(0.7f)), floats(0, 1, 2, 4, 5, 7, 8), 0, resize);
     }
@@ -183,7 +206,20 @@ class OnnxOperatorsTest {
                     }
                 }
             }
-            Proto node = node("ConvTranspose", "a w", "y", "group", 2, "strides", List.of(stride), "dilations", List.of(dilation), "pads", List.of(1, 0), "output_padding", List.of(1));
+            Proto node = node(
+                    "ConvTranspose",
+                    "a w",
+                    "y",
+                    "group",
+                    2,
+                    "strides",
+                    List.of(stride),
+                    "dilations",
+                    List.of(dilation),
+                    "pads",
+                    List.of(1, 0),
+                    "output_padding",
+                    List.of(1));
             assertGives(device, List.of(x), Tensor.of(expected, 1, 6, length), 1e-5, constant("w", weights), node);
         }
     }

@@ -37,12 +37,16 @@ final class OnnxProtos {
 
     /** The floats that count up from {@code first}. */
     static Tensor counting(int first, long... shape) {
-        return Tensor.of(IntStream.range(first, first + Sizes.count(shape)).toArray(), shape).convert(ElementType.FLOAT32);
+        return Tensor.of(IntStream.range(first, first + Sizes.count(shape)).toArray(), shape)
+                .convert(ElementType.FLOAT32);
     }
 
     /** A tensor without its data. */
     static Proto header(String name, int type, long... shape) {
-        return new Proto().add(1, Arrays.stream(shape).boxed().toList()).add(2, type).add(8, name);
+        return new Proto()
+                .add(1, Arrays.stream(shape).boxed().toList())
+                .add(2, type)
+                .add(8, name);
     }
 
     static Proto tensor(String name, Tensor value) {
@@ -55,7 +59,9 @@ final class OnnxProtos {
         for (Object size : sizes) {
             shape.add(1, new Proto().add(size instanceof String ? 2 : 1, size));
         }
-        return new Proto().add(1, name).add(2, new Proto().add(1, new Proto().add(1, TYPES.get(type)).add(2, shape)));
+        return new Proto()
+                .add(1, name)
+                .add(2, new Proto().add(1, new Proto().add(1, TYPES.get(type)).add(2, shape)));
     }
 
     static List<Proto> untyped(String names) {
@@ -64,7 +70,11 @@ final class OnnxProtos {
 
     /** A dash stands for a name that is left out. */
     static List<String> names(String names) {
-        return names.isEmpty() ? List.of() : Stream.of(names.split(" ")).map(name -> name.equals("-") ? "" : name).toList();
+        return names.isEmpty()
+                ? List.of()
+                : Stream.of(names.split(" "))
+                        .map(name -> name.equals("-") ? "" : name)
+                        .toList();
     }
 
     /** A node, whose attributes are names and values in turn. A message as a value is a graph. */
@@ -72,14 +82,16 @@ final class OnnxProtos {
         Proto node = new Proto().add(1, names(inputs)).add(2, names(outputs)).add(4, type);
         for (int i = 0; i < attributes.length; i += 2) {
             Proto attribute = new Proto().add(1, attributes[i]);
-            node.add(5, switch (attributes[i + 1]) {
-                case Float value -> attribute.add(2, value).add(20, 1);
-                case Number value -> attribute.add(3, value).add(20, 2);
-                case String value -> attribute.add(4, value).add(20, 3);
-                case Tensor value -> attribute.add(5, tensor("", value)).add(20, 4);
-                case Proto value -> attribute.add(6, value).add(20, 5);
-                default -> attribute.add(8, attributes[i + 1]).add(20, 7);
-            });
+            node.add(
+                    5,
+                    switch (attributes[i + 1]) {
+                        case Float value -> attribute.add(2, value).add(20, 1);
+                        case Number value -> attribute.add(3, value).add(20, 2);
+                        case String value -> attribute.add(4, value).add(20, 3);
+                        case Tensor value -> attribute.add(5, tensor("", value)).add(20, 4);
+                        case Proto value -> attribute.add(6, value).add(20, 5);
+                        default -> attribute.add(8, attributes[i + 1]).add(20, 7);
+                    });
         }
         return node;
     }
@@ -101,7 +113,12 @@ final class OnnxProtos {
     }
 
     static Proto function(String name, String inputs, String outputs, Proto... nodes) {
-        return new Proto().add(1, name).add(4, names(inputs)).add(5, names(outputs)).add(7, List.of(nodes)).add(10, "local");
+        return new Proto()
+                .add(1, name)
+                .add(4, names(inputs))
+                .add(5, names(outputs))
+                .add(7, List.of(nodes))
+                .add(10, "local");
     }
 
     static Proto call(String function, String inputs, String outputs, Object... attributes) {

@@ -103,7 +103,10 @@ class OnnxStructureTest {
         Region graph = imported(List.of(width), constant("scales", floats(3)), node("Resize", "x - scales", "y"));
         Op.Map map = (Op.Map) graph.nodes().getLast().op();
         assertThat(map.axes().extents()).containsExactly(width.times(3));
-        assertThat(map.body()).isEqualTo(graph.parameters().getFirst().at(map.axes().index().getFirst().floorDiv(3)));
+        assertThat(map.body())
+                .isEqualTo(graph.parameters()
+                        .getFirst()
+                        .at(map.axes().index().getFirst().floorDiv(3)));
     }
 
     @Test
@@ -115,9 +118,11 @@ class OnnxStructureTest {
                         node("BatchNormalization", "c statistic statistic statistic statistic", "y", "epsilon", 0f));
                 Folder constants = new Folder(1)) {
             Region graph = build(source, constants, Dim.list(1, 1, 50));
-            Stretch folded = new ScaleFolding().apply(new Stretch(graph.nodes(), Set.copyOf(graph.results()), constants));
+            Stretch folded =
+                    new ScaleFolding().apply(new Stretch(graph.nodes(), Set.copyOf(graph.results()), constants));
             assertThat(folded.nodes()).hasSize(1);
-            Pattern.Conv conv = (Pattern.Conv) Objects.requireNonNull(((Op.Map) folded.nodes().getFirst().op()).pattern());
+            Pattern.Conv conv = (Pattern.Conv)
+                    Objects.requireNonNull(((Op.Map) folded.nodes().getFirst().op()).pattern());
             assertThat(conv.weights().tensor()).isEqualTo(floats(1, 4).reshape(2, 1, 1));
             assertThat(Objects.requireNonNull(conv.bias()).tensor()).isEqualTo(floats(0, -4));
         }
@@ -127,7 +132,8 @@ class OnnxStructureTest {
     @MethodSource(Devices.ALL)
     void functionsTakeAttributesDefaultsAndFewerInputs(Device device) {
         Proto slope = new Proto().add(1, "alpha").add(20, 1).add(21, "slope");
-        Proto function = function("leak", "p top", "q", node("LeakyRelu", "p", "r").add(5, slope), node("Clip", "r - top", "q"))
+        Proto function = function(
+                        "leak", "p top", "q", node("LeakyRelu", "p", "r").add(5, slope), node("Clip", "r - top", "q"))
                 .add(11, new Proto().add(1, "slope").add(2, 0.5f).add(20, 1));
         Proto graph = graph(
                 List.of(input("x", FLOAT32, 2)),
@@ -152,7 +158,8 @@ class OnnxStructureTest {
         Tensor x = counting(1, 2, 2);
         try (Model model = open(device, model(21, graph))) {
             assertThat(model.run(x, longs(0), YES).tensor(0)).isEqualTo(floats(-4, -6));
-            assertThat(model.run(x, longs(0), NO).tensor(0)).isEqualTo(floats(-1, -2, -3, -4).reshape(2, 2));
+            assertThat(model.run(x, longs(0), NO).tensor(0))
+                    .isEqualTo(floats(-1, -2, -3, -4).reshape(2, 2));
             assertThatThrownBy(() -> model.run(x, longs(2), YES)).hasMessageContainingAll("(ReduceSum", "found 2");
             assertThat(model.run(x, longs(-1), YES).tensor(0)).isEqualTo(floats(-3, -7));
         }
@@ -177,7 +184,8 @@ class OnnxStructureTest {
                     .containsExactly(floats(5, 5, 5, 5), floats(-5, -5, -5).reshape(3, 1));
             assertThat(model.run(longs(1).reshape(), YES, floats(5)).values())
                     .containsExactly(floats(5, 5), floats(-5).reshape(1, 1));
-            assertThat(model.run(longs(9).reshape(), NO, floats(5)).values()).containsExactly(floats(5), floats().reshape(0, 1));
+            assertThat(model.run(longs(9).reshape(), NO, floats(5)).values())
+                    .containsExactly(floats(5), floats().reshape(0, 1));
         }
     }
 
@@ -189,7 +197,22 @@ class OnnxStructureTest {
     @MethodSource(Devices.ALL)
     void aScanFollowsItsAxesAndDirections(Device device) {
         List<Integer> one = List.of(1);
-        Proto scan = node("Scan", "a b", "y z", "body", runningSum(), "num_scan_inputs", 1, "scan_input_axes", one, "scan_input_directions", one, "scan_output_axes", one, "scan_output_directions", one);
+        Proto scan = node(
+                "Scan",
+                "a b",
+                "y z",
+                "body",
+                runningSum(),
+                "num_scan_inputs",
+                1,
+                "scan_input_axes",
+                one,
+                "scan_input_directions",
+                one,
+                "scan_output_axes",
+                one,
+                "scan_output_directions",
+                one);
         List<Tensor> inputs = List.of(floats(0, 0), counting(1, 2, 3));
         try (Model model = load(folder, Devices.on(device), inputs, "y z", scan)) {
             assertThat(model.run(inputs.toArray(Value[]::new)).values())

@@ -25,7 +25,7 @@ final class CastOperators {
         if (x.element() != type && (x.element() == ElementType.STRING || type == ElementType.STRING)) {
             return Texts.cast(n.g(), x, type);
         }
-        if (x.element() == type ||  !type.isFloat() || type.bits() > 8) {
+        if (x.element() == type || !type.isFloat() || type.bits() > 8) {
             return Elementwise.cast(n.g(), x, type);
         }
         return n.g().map(type, x.shape(), index -> toSmallFloat(n, x.at(index), type));

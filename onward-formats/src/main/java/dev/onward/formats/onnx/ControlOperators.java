@@ -74,8 +74,8 @@ final class ControlOperators {
 
     private static List<Port> yielded(OnnxGraph body, int carried) {
         if (body.outputs().size() < carried) {
-            throw new OnwardException(
-                    "expected a body with at least " + carried + " outputs, but found " + body.outputs().size());
+            throw new OnwardException("expected a body with at least " + carried + " outputs, but found "
+                    + body.outputs().size());
         }
         return Indices.from(body.outputs(), carried);
     }
@@ -114,7 +114,8 @@ final class ControlOperators {
         List<Scanned> scanned = IntStream.range(0, inputs.size())
                 .mapToObj(i -> new Scanned(inputs.get(i), inputs.get(i).axis(axes[i]), backwards[i] != 0))
                 .toList();
-        requireSameLength(g, scanned.stream().map(input -> input.tensor.dim(input.axis)).toList());
+        requireSameLength(
+                g, scanned.stream().map(input -> input.tensor.dim(input.axis)).toList());
         return scanned;
     }
 
@@ -142,12 +143,16 @@ final class ControlOperators {
         List<Boolean> reversed = Arrays.stream(n.integers("scan_output_directions", yielded.size(), 0))
                 .mapToObj(direction -> direction != 0)
                 .toList();
-        Loops.Results results = Loops.run(g, steps.to(Scalar.I64), Expr.TRUE, initial, reversed, (inner, step, state) -> {
-            List<Val> items = inputs.stream().map(input -> input.at(inner, step, steps)).toList();
-            List<Val> outputs = n.build(inner, body, Indices.join(state, items));
-            return new Loops.Step(outputs.subList(0, states), Indices.from(outputs, states), Expr.TRUE);
-        });
-        return Indices.join(results.carried(), stacked(results, yielded, n.integers("scan_output_axes", yielded.size(), 0)));
+        Loops.Results results =
+                Loops.run(g, steps.to(Scalar.I64), Expr.TRUE, initial, reversed, (inner, step, state) -> {
+                    List<Val> items = inputs.stream()
+                            .map(input -> input.at(inner, step, steps))
+                            .toList();
+                    List<Val> outputs = n.build(inner, body, Indices.join(state, items));
+                    return new Loops.Step(outputs.subList(0, states), Indices.from(outputs, states), Expr.TRUE);
+                });
+        return Indices.join(
+                results.carried(), stacked(results, yielded, n.integers("scan_output_axes", yielded.size(), 0)));
     }
 
     /** In opset 8 everything has a batch axis in front, and each item of the batch may have its own length. */
@@ -156,17 +161,25 @@ final class ControlOperators {
         int states = stateCount(n, inputs.size());
         List<Port> ports = n.graph("body").outputs();
         List<Val> batched = n.hasInput(0) ? Indices.inserted(inputs, 0, n.input(0)) : inputs;
-        Dim batch = requireSameLength(n.g(), batched.stream().map(input -> input.dim(0)).toList());
+        Dim batch = requireSameLength(
+                n.g(), batched.stream().map(input -> input.dim(0)).toList());
         Dim longest = inputs.getLast().dim(1);
         Loops.Results results = Loops.map(n.g(), batch, ports.size(), (g, item) -> {
-            List<Val> own = inputs.stream().map(input -> Slices.select(g, input, 0, item)).toList();
-            Dim steps = n.hasInput(0) ? Extents.size(g, Dim.of(g.readScalar(Slices.select(g, n.input(0), 0, item)))) : longest;
+            List<Val> own = inputs.stream()
+                    .map(input -> Slices.select(g, input, 0, item))
+                    .toList();
+            Dim steps = n.hasInput(0)
+                    ? Extents.size(g, Dim.of(g.readScalar(Slices.select(g, n.input(0), 0, item))))
+                    : longest;
             g.check(steps.le(longest), "expected a length up to %s, but found %s", longest, steps);
             List<Scanned> scanned = scanned(n, g, Indices.from(own, states), "directions");
             List<Val> outputs = scan(n, g, own.subList(0, states), scanned, steps);
             return Indices.join(
                     outputs.subList(0, states),
-                    outputs.stream().skip(states).map(output -> n.hasInput(0) ? lengthened(g, output, longest) : output).toList());
+                    outputs.stream()
+                            .skip(states)
+                            .map(output -> n.hasInput(0) ? lengthened(g, output, longest) : output)
+                            .toList());
         });
         return stacked(results, ports, new long[ports.size()]);
     }

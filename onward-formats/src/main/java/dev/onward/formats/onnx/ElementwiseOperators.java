@@ -55,7 +55,13 @@ final class ElementwiseOperators {
     private static void activations(Operators ops) {
         ops.add("Relu", 1, n -> unary(n, Activations::relu));
         ops.add("LeakyRelu", 1, n -> unary(n, x -> Activations.leakyRelu(x, x.constant(n.real("alpha", 0.01f)))));
-        ops.add("PRelu", 1, n -> prelu(n, Reshapes.alignedAt(n.g(), n.input(1), slopeAxis(n), n.input(0).rank())));
+        ops.add(
+                "PRelu",
+                1,
+                n -> prelu(
+                        n,
+                        Reshapes.alignedAt(
+                                n.g(), n.input(1), slopeAxis(n), n.input(0).rank())));
         ops.add("PRelu", 7, n -> prelu(n, n.input(1)));
         ops.add("ThresholdedRelu", 1, n -> unary(n, x -> Activations.threshold(x, n.real("alpha", 1))));
         ops.add("Elu", 1, n -> unary(n, x -> Activations.elu(x, n.real("alpha", 1))));
@@ -89,7 +95,7 @@ final class ElementwiseOperators {
     }
 
     private static void logic(Operators ops) {
-        
+
         ops.add("Less", 1, n -> compare(n, Expr::lt));
         ops.add("Greater", 1, n -> compare(n, Expr::gt));
         ops.add("LessOrEqual", 12, n -> compare(n, Expr::le));
@@ -105,7 +111,6 @@ final class ElementwiseOperators {
         ops.add("BitwiseOr", 18, n -> binary(n, Expr::or));
         ops.add("BitwiseXor", 18, n -> binary(n, Expr::xor));
         ops.add("BitShift", 11, ElementwiseOperators::shift);
-        
     }
 
     private static Val unary(NodeContext n, UnaryOperator<Expr> function) {
@@ -139,8 +144,8 @@ final class ElementwiseOperators {
     private static Val isInfinite(NodeContext n) {
         Expr positive = Expr.of(n.flag("detect_positive", true));
         Expr negative = Expr.of(n.flag("detect_negative", true));
-        return test(n, x -> positive.and(x.eq(Double.POSITIVE_INFINITY))
-                .or(negative.and(x.eq(Double.NEGATIVE_INFINITY))));
+        return test(
+                n, x -> positive.and(x.eq(Double.POSITIVE_INFINITY)).or(negative.and(x.eq(Double.NEGATIVE_INFINITY))));
     }
 
     /** Before opset 7, a vector of slopes ran along the channels. */
@@ -159,7 +164,8 @@ final class ElementwiseOperators {
     }
 
     private static Val gelu(NodeContext n) {
-        return unary(n, n.choice("approximate", "none", "tanh").equals("tanh") ? Activations::geluTanh : Activations::gelu);
+        return unary(
+                n, n.choice("approximate", "none", "tanh").equals("tanh") ? Activations::geluTanh : Activations::gelu);
     }
 
     private static Val hardSigmoid(NodeContext n) {

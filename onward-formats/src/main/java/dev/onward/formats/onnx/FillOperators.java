@@ -23,7 +23,10 @@ final class FillOperators {
         ops.add("ConstantOfShape", 9, FillOperators::constantOfShape);
         ops.add("Identity", 1, n -> n.input(0));
         ops.add("Shape", 1, FillOperators::shape);
-        ops.add("Size", 1, n -> Fills.scalar(n.g(), ElementType.INT64, n.input(0).count().to(Scalar.I64)));
+        ops.add(
+                "Size",
+                1,
+                n -> Fills.scalar(n.g(), ElementType.INT64, n.input(0).count().to(Scalar.I64)));
         ops.ofNumbers().add("Range", 11, FillOperators::range);
         ops.ofNumbers().add("EyeLike", 9, FillOperators::eyeLike);
         ops.add("OneHot", 9, FillOperators::oneHot);

@@ -139,7 +139,10 @@ final class Importer {
 
     private static NodeFailure failure(
             String origin, List<@Nullable Val> inputs, @Nullable String problem, RuntimeException cause) {
-        String types = inputs.stream().limit(MOST_INPUTS_SHOWN).map(input -> Objects.toString(input, "none")).collect(Collectors.joining(", ", "", inputs.size() > MOST_INPUTS_SHOWN ? ", ..." : ""));
+        String types = inputs.stream()
+                .limit(MOST_INPUTS_SHOWN)
+                .map(input -> Objects.toString(input, "none"))
+                .collect(Collectors.joining(", ", "", inputs.size() > MOST_INPUTS_SHOWN ? ", ..." : ""));
         return new NodeFailure(origin + ": " + problem + (inputs.isEmpty() ? "" : "\n  inputs: " + types), cause);
     }
 

@@ -33,9 +33,14 @@ final class LayerOperators {
     }
 
     private static Val gemm(NodeContext n) {
-        
+
         return MatMuls.scaled(
-                n.g(), matrix(n, 0, "transA"), matrix(n, 1, "transB"), n.real("alpha", 1), n.optional(2), n.real("beta", 1));
+                n.g(),
+                matrix(n, 0, "transA"),
+                matrix(n, 1, "transB"),
+                n.real("alpha", 1),
+                n.optional(2),
+                n.real("beta", 1));
     }
 
     private static Val matrix(NodeContext n, int position, String transposed) {
@@ -50,7 +55,8 @@ final class LayerOperators {
 
     private static Val convTranspose(NodeContext n) {
         Window window = WindowAttributes.ofTransposedFilter(n, n.input(0), n.input(1));
-        return TransposedConvolutions.apply(n.g(), n.input(0), n.input(1), n.optional(2), window, n.positive("group", 1));
+        return TransposedConvolutions.apply(
+                n.g(), n.input(0), n.input(1), n.optional(2), window, n.positive("group", 1));
     }
 
     private static Window poolWindow(NodeContext n) {
@@ -66,14 +72,17 @@ final class LayerOperators {
             return List.of(maxima);
         }
         UnaryOperator<List<Dim>> order = n.flag("storage_order", false)
-                ? items -> Indices.join(items.subList(0, 2), Indices.from(items, 2).reversed())
+                ? items ->
+                        Indices.join(items.subList(0, 2), Indices.from(items, 2).reversed())
                 : items -> items;
-        return List.of(maxima, Pools.argMax(n.g(), x, window, at -> Axes.flatten(order.apply(at), order.apply(x.shape()))));
+        return List.of(
+                maxima, Pools.argMax(n.g(), x, window, at -> Axes.flatten(order.apply(at), order.apply(x.shape()))));
     }
 
     private static Val averagePool(NodeContext n) {
         Window window = WindowAttributes.ofPool(n, n.input(0));
-        return Pools.average(n.g(), n.input(0), window, WindowAttributes.roundsUp(n), n.flag("count_include_pad", false));
+        return Pools.average(
+                n.g(), n.input(0), window, WindowAttributes.roundsUp(n), n.flag("count_include_pad", false));
     }
 
     private static double power(NodeContext n) {

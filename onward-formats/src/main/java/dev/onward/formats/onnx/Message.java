@@ -125,7 +125,9 @@ final class Message {
     }
 
     List<String> strings(int number) {
-        return byteStrings(number).stream().map(bytes -> new String(copy(bytes), StandardCharsets.UTF_8)).toList();
+        return byteStrings(number).stream()
+                .map(bytes -> new String(copy(bytes), StandardCharsets.UTF_8))
+                .toList();
     }
 
     String string(int number) {

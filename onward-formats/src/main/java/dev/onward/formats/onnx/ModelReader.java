@@ -75,7 +75,8 @@ record ModelReader(TensorReader tensors) {
                         new OnnxNode.OperatorName(domain(node.string(7)), node.string(4), node.string(8)),
                         node.strings(1),
                         node.strings(2),
-                        attributes(node.messages(5)))).toList());
+                        attributes(node.messages(5))))
+                .toList());
     }
 
     private Map<String, Attribute> attributes(List<Message> attributes) {
@@ -91,7 +92,10 @@ record ModelReader(TensorReader tensors) {
         // The oldest files give no type. The first ten types are each one less than the number of their field.
         int type = attribute.has(20)
                 ? (int) attribute.integer(20)
-                : IntStream.rangeClosed(1, 10).filter(i -> attribute.has(i + 1)).findFirst().orElse(7);
+                : IntStream.rangeClosed(1, 10)
+                        .filter(i -> attribute.has(i + 1))
+                        .findFirst()
+                        .orElse(7);
         return switch (type) {
             case 1 -> floats(attribute.has(2) ? attribute.floats(2) : new float[1]);
             case 2 -> new Attribute.Integers(List.of(attribute.integer(3)));
@@ -99,7 +103,9 @@ record ModelReader(TensorReader tensors) {
             case 4, 9 -> new Attribute.Tensors(each(attribute, type + 1, tensors::dense));
             case 5, 10 -> new Attribute.Graphs(each(attribute, type + 1, this::graph));
             case 6 -> floats(attribute.floats(7));
-            case 7 -> new Attribute.Integers(Arrays.stream(attribute.integers(8)).boxed().toList());
+            case 7 ->
+                new Attribute.Integers(
+                        Arrays.stream(attribute.integers(8)).boxed().toList());
             case 8 -> new Attribute.Strings(attribute.strings(9));
             case 11, 12 -> new Attribute.Tensors(each(attribute, type + 11, tensors::sparse));
             case 13, 14 -> new Attribute.Declaration();
@@ -113,11 +119,14 @@ record ModelReader(TensorReader tensors) {
     }
 
     private static Attribute floats(float[] values) {
-        return new Attribute.Floats(IntStream.range(0, values.length).mapToObj(i -> values[i]).toList());
+        return new Attribute.Floats(
+                IntStream.range(0, values.length).mapToObj(i -> values[i]).toList());
     }
 
     private static List<Port> ports(List<Message> infos) {
-        return infos.stream().map(info -> port(info.string(1), info.message(2), false)).toList();
+        return infos.stream()
+                .map(info -> port(info.string(1), info.message(2), false))
+                .toList();
     }
 
     /** Reads a {@code TypeProto}: 1 is a tensor, 4 a sequence, 5 a map, 8 a sparse tensor and 9 an optional. */

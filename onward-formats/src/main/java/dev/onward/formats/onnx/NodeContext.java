@@ -13,7 +13,6 @@ import dev.onward.ir.Val;
 import dev.onward.ops.Indices;
 import dev.onward.ops.Operands;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -202,7 +201,9 @@ final class NodeContext {
     }
 
     long[] integers(String name) {
-        return attribute(name, Attribute.Integers.class).values().stream().mapToLong(Long::longValue).toArray();
+        return attribute(name, Attribute.Integers.class).values().stream()
+                .mapToLong(Long::longValue)
+                .toArray();
     }
 
     /** Exactly {@code count} integers, all of them {@code absent} if the attribute is missing or empty. */
@@ -212,7 +213,9 @@ final class NodeContext {
             throw new OnwardException(
                     "expected " + count + " values as the attribute '" + name + "', but found " + values.length);
         }
-        return values.length == 0 ? LongStream.generate(() -> absent).limit(count).toArray() : values;
+        return values.length == 0
+                ? LongStream.generate(() -> absent).limit(count).toArray()
+                : values;
     }
 
     float real(String name) {

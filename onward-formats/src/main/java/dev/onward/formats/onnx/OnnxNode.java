@@ -12,7 +12,11 @@ import java.util.stream.Stream;
 
 /** A {@code NodeProto}. An empty name among the inputs or outputs marks one that is left out. */
 record OnnxNode(
-        String name, OperatorName operator, List<String> inputs, List<String> outputs, Map<String, Attribute> attributes) {
+        String name,
+        OperatorName operator,
+        List<String> inputs,
+        List<String> outputs,
+        Map<String, Attribute> attributes) {
 
     /** The default domain is the empty string. Only functions have overloads. */
     record OperatorName(String domain, String type, String overload) {

@@ -102,7 +102,8 @@ public final class OnnxValues {
         Arrays.stream(map.integers(INTEGER_KEYS)).forEach(keys::add);
         List<Value> values = items(map.message(VALUES));
         if (keys.size() != values.size()) {
-            throw new OnwardException("expected a value for each of " + keys.size() + " keys, but found " + values.size());
+            throw new OnwardException(
+                    "expected a value for each of " + keys.size() + " keys, but found " + values.size());
         }
         Map<Object, Value> entries = new LinkedHashMap<>();
         for (int i = 0; i < keys.size(); i++) {

@@ -21,7 +21,8 @@ final class Operators {
     private final boolean takesStrings;
     private final Map<OnnxNode.OperatorName, NavigableMap<Integer, Operator>> entries;
 
-    private Operators(String domain, boolean takesStrings, Map<OnnxNode.OperatorName, NavigableMap<Integer, Operator>> entries) {
+    private Operators(
+            String domain, boolean takesStrings, Map<OnnxNode.OperatorName, NavigableMap<Integer, Operator>> entries) {
         this.domain = domain;
         this.takesStrings = takesStrings;
         this.entries = entries;

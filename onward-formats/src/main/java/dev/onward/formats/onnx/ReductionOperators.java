@@ -73,7 +73,8 @@ final class ReductionOperators {
 
     private static Val hardmaxOfMatrix(NodeContext n) {
         Val matrix = Reshapes.toMatrix(n.g(), n.input(0), n.axis(1));
-        return Shapes.reshape(n.g(), Normalisations.hardmax(n.g(), matrix, 1), n.input(0).shape());
+        return Shapes.reshape(
+                n.g(), Normalisations.hardmax(n.g(), matrix, 1), n.input(0).shape());
     }
 
     private static List<Val> batchNorm(NodeContext n) {
@@ -94,7 +95,8 @@ final class ReductionOperators {
             outputs.addAll(Indices.zip(
                     statistics,
                     current,
-                    (old, own) -> Elementwise.binary(g, old, own, (a, b) -> a.mul(momentum).add(b.mul(1 - momentum)))));
+                    (old, own) -> Elementwise.binary(
+                            g, old, own, (a, b) -> a.mul(momentum).add(b.mul(1 - momentum)))));
             outputs.addAll(current);
             statistics = current;
         }
@@ -118,7 +120,8 @@ final class ReductionOperators {
 
     private static Val rmsNorm(NodeContext n) {
         Val normal = Normalisations.rootMeanSquare(n.g(), n.input(0), trailing(n, -1), epsilon(n));
-        return Normalisations.affine(n.g(), Elementwise.cast(n.g(), normal, n.input(1).element()), n.input(1), null);
+        return Normalisations.affine(
+                n.g(), Elementwise.cast(n.g(), normal, n.input(1).element()), n.input(1), null);
     }
 
     private static Val instanceNorm(NodeContext n) {
@@ -140,13 +143,20 @@ final class ReductionOperators {
         Val x = n.input(0);
         List<Integer> axes = Indices.axes(n.has("axes") ? n.integers("axes") : new long[] {0, 2, 3}, x.rank());
         Normalisations.Moments moments = Normalisations.Moments.of(n.g(), x, axes);
-        return Elementwise.apply(n.g(), x.element(), List.of(x, moments.mean(), moments.variance()), v -> v.get(0)
-                .sub(v.get(1))
-                .div(v.get(2).sqrt().add(1e-9)));
+        return Elementwise.apply(
+                n.g(),
+                x.element(),
+                List.of(x, moments.mean(), moments.variance()),
+                v -> v.get(0).sub(v.get(1)).div(v.get(2).sqrt().add(1e-9)));
     }
 
     private static Val localResponseNorm(NodeContext n) {
         return Normalisations.localResponse(
-                n.g(), n.input(0), n.positive("size"), n.real("alpha", 1e-4f), n.real("beta", 0.75f), n.real("bias", 1));
+                n.g(),
+                n.input(0),
+                n.positive("size"),
+                n.real("alpha", 1e-4f),
+                n.real("beta", 0.75f),
+                n.real("bias", 1));
     }
 }

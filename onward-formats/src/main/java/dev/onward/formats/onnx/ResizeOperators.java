@@ -8,8 +8,8 @@ import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
 import dev.onward.ops.Extents;
 import dev.onward.ops.Indices;
-import dev.onward.ops.Resampling.Alignment;
 import dev.onward.ops.Resampling;
+import dev.onward.ops.Resampling.Alignment;
 import dev.onward.ops.Resizes;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -27,7 +27,9 @@ final class ResizeOperators {
     }
 
     private static List<Expr> literals(float... values) {
-        return IntStream.range(0, values.length).mapToObj(i -> Expr.of(Scalar.F32, values[i])).toList();
+        return IntStream.range(0, values.length)
+                .mapToObj(i -> Expr.of(Scalar.F32, values[i]))
+                .toList();
     }
 
     private static Val legacy(NodeContext n, List<Expr> scales) {
@@ -45,9 +47,11 @@ final class ResizeOperators {
         List<Expr> scales = n.hasInput(2) ? g.read(n.input(2)) : List.of();
         List<Dim> sizes = n.hasInput(3) ? n.dims(3) : List.of();
         if (scales.isEmpty() == sizes.isEmpty()) {
-            throw new OnwardException("expected either scales or sizes, but found " + (sizes.isEmpty() ? "neither" : "both"));
+            throw new OnwardException(
+                    "expected either scales or sizes, but found " + (sizes.isEmpty() ? "neither" : "both"));
         }
-        List<Resampling> axes = sizes.isEmpty() ? byScales(n, which, scales, alignment) : toSizes(n, which, sizes, alignment);
+        List<Resampling> axes =
+                sizes.isEmpty() ? byScales(n, which, scales, alignment) : toSizes(n, which, sizes, alignment);
         if (alignment != Alignment.CROP) {
             return sample(n, axes);
         }
@@ -66,8 +70,12 @@ final class ResizeOperators {
         return switch (n.choice("mode", "nearest", "linear", "cubic")) {
             case "nearest" -> Resizes.nearest(n.g(), n.input(0), axes, rounding(n));
             case "linear" -> Resizes.interpolate(n.g(), n.input(0), axes, Resizes.Filter.linear(antialias, exclude));
-            default -> Resizes.interpolate(
-                    n.g(), n.input(0), axes, Resizes.Filter.cubic(n.real("cubic_coeff_a", -0.75f), antialias, exclude));
+            default ->
+                Resizes.interpolate(
+                        n.g(),
+                        n.input(0),
+                        axes,
+                        Resizes.Filter.cubic(n.real("cubic_coeff_a", -0.75f), antialias, exclude));
         };
     }
 
@@ -94,16 +102,19 @@ final class ResizeOperators {
         };
     }
 
-    private static List<Resampling> byScales(NodeContext n, List<Integer> axes, List<Expr> scales, Alignment alignment) {
+    private static List<Resampling> byScales(
+            NodeContext n, List<Integer> axes, List<Expr> scales, Alignment alignment) {
         requireCount("scales", scales, axes.size());
-        return Indices.zip(axes, scales, (axis, scale) -> Resampling.byScale(n.g(), n.input(0), axis, scale, alignment));
+        return Indices.zip(
+                axes, scales, (axis, scale) -> Resampling.byScale(n.g(), n.input(0), axis, scale, alignment));
     }
 
     private static List<Resampling> toSizes(NodeContext n, List<Integer> axes, List<Dim> sizes, Alignment alignment) {
         GraphBuilder g = n.g();
         Val x = n.input(0);
         requireCount("sizes", sizes, axes.size());
-        List<Resampling> stretched = Indices.zip(axes, sizes, (axis, size) -> Resampling.toSize(g, x, axis, size, alignment));
+        List<Resampling> stretched =
+                Indices.zip(axes, sizes, (axis, size) -> Resampling.toSize(g, x, axis, size, alignment));
         String policy = n.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller");
         if (policy.equals("stretch")) {
             return stretched;

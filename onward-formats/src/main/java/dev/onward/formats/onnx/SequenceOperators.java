@@ -57,7 +57,10 @@ final class SequenceOperators {
     private static Val at(NodeContext n) {
         List<Val> items = n.knownItems(0);
         Expr position = n.g().readScalar(n.input(1)).to(Scalar.I64);
-        if (items != null && position.isLiteral() && position.bits() >= -items.size() && position.bits() < items.size()) {
+        if (items != null
+                && position.isLiteral()
+                && position.bits() >= -items.size()
+                && position.bits() < items.size()) {
             return items.get(Math.floorMod(position.bits(), items.size()));
         }
         return Lists.at(n.g(), n.input(0), position);
@@ -92,18 +95,28 @@ final class SequenceOperators {
         boolean drops = !n.hasInput(1) && !n.flag("keepdims", true);
         BiFunction<GraphBuilder, Dim, Val> part = (inner, i) -> drops
                 ? Slices.select(inner, x, axis, i)
-                : Shapes.narrow(inner, x, axis, i.times(size), size.is(1) ? size : size.min(x.dim(axis).minus(i.times(size))));
+                : Shapes.narrow(
+                        inner,
+                        x,
+                        axis,
+                        i.times(size),
+                        size.is(1) ? size : size.min(x.dim(axis).minus(i.times(size))));
         Dim count = x.dim(axis).ceilDiv(size);
         if (count.isConstant() && count.value() <= MOST_UNROLLED) {
-            return n.listOf(LongStream.range(0, count.value()).mapToObj(i -> part.apply(g, Dim.of(i))).toList());
+            return n.listOf(LongStream.range(0, count.value())
+                    .mapToObj(i -> part.apply(g, Dim.of(i)))
+                    .toList());
         }
-        return Loops.map(g, count, 1, (inner, i) -> List.of(part.apply(inner, i))).lists().getFirst();
+        return Loops.map(g, count, 1, (inner, i) -> List.of(part.apply(inner, i)))
+                .lists()
+                .getFirst();
     }
 
     private static List<Val> map(NodeContext n) {
         OnnxGraph body = n.graph("body");
         List<Val> inputs = n.inputs();
-        List<Dim> lengths = Stream.concat(Stream.of(n.input(0)), n.inputsFrom(1).stream().filter(SequenceOperators::isList))
+        List<Dim> lengths = Stream.concat(
+                        Stream.of(n.input(0)), n.inputsFrom(1).stream().filter(SequenceOperators::isList))
                 .map(list -> Lists.length(n.g(), list))
                 .toList();
         Dim length = ControlOperators.requireSameLength(n.g(), lengths);
@@ -128,7 +141,8 @@ final class SequenceOperators {
     }
 
     private static Val none(GraphBuilder g) {
-        return g.host(List.of(), List.of(Type.Other.NONE), _ -> List.of(new Value.None())).getFirst();
+        return g.host(List.of(), List.of(Type.Other.NONE), _ -> List.of(new Value.None()))
+                .getFirst();
     }
 
     private static boolean isPresent(NodeContext n) {

@@ -61,19 +61,27 @@ final class ShapeOperators {
         if (given != null && given.length > 0) {
             return Reshapes.squeeze(n.g(), x, Indices.axes(given, x.rank()));
         }
-        List<Expr> isOne = n.g().fixed(x.shape().stream().map(size -> size.eq(Dim.ONE)).toList());
+        List<Expr> isOne =
+                n.g().fixed(x.shape().stream().map(size -> size.eq(Dim.ONE)).toList());
         return Reshapes.squeeze(
-                n.g(), x, Indices.range(0, x.rank()).stream().filter(axis -> isOne.get(axis).isTrue()).toList());
+                n.g(),
+                x,
+                Indices.range(0, x.rank()).stream()
+                        .filter(axis -> isOne.get(axis).isTrue())
+                        .toList());
     }
 
     private static Val unsqueeze(NodeContext n) {
         long[] axes = n.opset() < 13 ? n.integers("axes") : n.g().fixedLongs(n.input(1));
-        return Reshapes.unsqueeze(n.g(), n.input(0), Indices.axes(axes, n.input(0).rank() + axes.length));
+        return Reshapes.unsqueeze(
+                n.g(), n.input(0), Indices.axes(axes, n.input(0).rank() + axes.length));
     }
 
     private static Val transpose(NodeContext n) {
         int rank = n.input(0).rank();
-        List<Integer> order = n.has("perm") ? Indices.axes(n.integers("perm"), rank) : Indices.range(0, rank).reversed();
+        List<Integer> order = n.has("perm")
+                ? Indices.axes(n.integers("perm"), rank)
+                : Indices.range(0, rank).reversed();
         return Shapes.transpose(n.g(), n.input(0), order);
     }
 
@@ -88,7 +96,8 @@ final class ShapeOperators {
             sizes = Collections.nCopies(parts, x.dim(axis).floorDiv(parts));
         } else {
             Dim size = x.dim(axis).ceilDiv(parts);
-            sizes = Indices.with(Collections.nCopies(parts, size), parts - 1, x.dim(axis).minus(size.times(parts - 1)));
+            sizes = Indices.with(
+                    Collections.nCopies(parts, size), parts - 1, x.dim(axis).minus(size.times(parts - 1)));
         }
         if (sizes.size() != parts || n.integer("num_outputs", parts) != parts) {
             throw new OnwardException("expected a part for each of the " + parts + " outputs, but found "
@@ -100,7 +109,8 @@ final class ShapeOperators {
     private static Val slice(NodeContext n, List<Dim> starts, List<Dim> ends) {
         Val x = n.input(0);
         long[] given = n.axes(3);
-        List<Integer> axes = Indices.axes(given != null ? given : LongStream.range(0, starts.size()).toArray(), x.rank());
+        List<Integer> axes = Indices.axes(
+                given != null ? given : LongStream.range(0, starts.size()).toArray(), x.rank());
         long[] steps = n.hasInput(4) ? n.g().fixedLongs(n.input(4)) : n.integers("steps", starts.size(), 1);
         if (ends.size() != starts.size() || axes.size() != starts.size() || steps.length != starts.size()) {
             throw new OnwardException("expected as many ends, axes and steps as the " + starts.size() + " starts");
@@ -154,8 +164,9 @@ final class ShapeOperators {
     }
 
     private static Val reverseSequence(NodeContext n) {
-        List<Integer> axes =
-                Indices.axes(new long[] {n.integer("batch_axis", 1), n.integer("time_axis", 0)}, n.input(0).rank());
+        List<Integer> axes = Indices.axes(
+                new long[] {n.integer("batch_axis", 1), n.integer("time_axis", 0)},
+                n.input(0).rank());
         return Slices.reverseSequences(n.g(), n.input(0), n.input(1), axes.get(0), axes.get(1));
     }
 

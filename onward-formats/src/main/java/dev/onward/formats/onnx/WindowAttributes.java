@@ -40,7 +40,8 @@ final class WindowAttributes {
         // Some exporters put the batch and the channels in front.
         int leading = shape.length - sizes.length;
         if (shape.length > 0 && leading != 0 && leading != 2) {
-            throw new OnwardException("expected " + sizes.length + " sizes in 'output_shape', but found " + shape.length);
+            throw new OnwardException(
+                    "expected " + sizes.length + " sizes in 'output_shape', but found " + shape.length);
         }
         List<Window.Axis> axes = new ArrayList<>();
         for (Window.Axis axis : window(n, x, sizes, (_, _) -> Dim.ZERO).axes()) {
@@ -50,7 +51,8 @@ final class WindowAttributes {
             if (shape.length > 0 || autoPad(n).startsWith("SAME")) {
                 Dim input = x.dim(2 + i);
                 Dim wanted = shape.length > 0 ? Dim.of(shape[leading + i]) : input.times(axis.stride());
-                Dim full = TransposedConvolutions.outputSize(padded(axis, Dim.ZERO, Dim.ZERO), input).plus(more);
+                Dim full = TransposedConvolutions.outputSize(padded(axis, Dim.ZERO, Dim.ZERO), input)
+                        .plus(more);
                 Dim total = Extents.offset(n.g(), full.minus(wanted));
                 Dim before = leadingPart(n, total.max(0));
                 cut = padded(axis, before, total.minus(before));
@@ -64,7 +66,10 @@ final class WindowAttributes {
         if (n.has("kernel_shape")) {
             return n.integers("kernel_shape");
         }
-        List<Expr> sizes = weights.shape().stream().skip(2).map(size -> size.to(Scalar.I64)).toList();
+        List<Expr> sizes = weights.shape().stream()
+                .skip(2)
+                .map(size -> size.to(Scalar.I64))
+                .toList();
         return n.g().fixed(sizes).stream().mapToLong(Expr::bits).toArray();
     }
 
