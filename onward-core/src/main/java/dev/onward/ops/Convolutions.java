@@ -38,6 +38,8 @@ public final class Convolutions {
                 window.sizes());
         MatMuls.requireBias(g, x, bias, outputs);
         Expr zero = Expr.of(x.scalar(), 0);
+        // A depthwise layer is computed for adjacent channels at once, so their weights should be adjacent too.
+        Val filters = Shapes.transpose(g, weights, Indices.join(Indices.range(1, weights.rank()), List.of(0)));
         return g.map(
                 type,
                 shape,
@@ -48,7 +50,7 @@ public final class Convolutions {
                         List<Dim> tap = step.subList(0, window.rank());
                         Dim channel = step.getLast();
                         return Windows.tap(x, window, index, first.plus(channel), tap, zero)
-                                .mul(weights.at(Indices.join(List.of(output, channel), tap)));
+                                .mul(filters.at(Indices.join(Indices.inserted(tap, 0, channel), List.of(output))));
                     });
                     return bias == null ? sum : sum.add(bias.at(output));
                 },

@@ -5,6 +5,7 @@ import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.Fold;
 import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Pattern;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
 import java.util.List;
@@ -78,7 +79,8 @@ public final class Normalisations {
                 x.shape(),
                 index -> log
                         ? shifted.apply(index).sub(over.at(scale, index))
-                        : shifted.apply(index).exp().mul(over.at(scale, index)));
+                        : shifted.apply(index).exp().mul(over.at(scale, index)),
+                !log && axes.equals(List.of(x.rank() - 1)) ? new Pattern.Softmax(x) : null);
     }
 
     /** One at the first largest element along an axis, and zero elsewhere. */
