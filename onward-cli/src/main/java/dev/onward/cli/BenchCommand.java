@@ -50,7 +50,8 @@ final class BenchCommand extends Subcommand {
     public Integer call() throws IOException {
         LoadOptions options = loadOptions();
         if (!(seconds > 0 && warmup >= 0 && Double.isFinite(seconds + warmup))) {
-            throw wrongCall("expected --seconds above 0 and --warmup of at least 0, but found " + seconds + " and " + warmup);
+            throw wrongCall(
+                    "expected --seconds above 0 and --warmup of at least 0, but found " + seconds + " and " + warmup);
         }
         Path file = locate(location);
         report.put("model", location);
@@ -60,10 +61,16 @@ final class BenchCommand extends Subcommand {
         long start = System.nanoTime();
         try (Model model = Model.load(file, options)) {
             putMillis("load_ms", Timings.millisSince(start));
-            Map<String, Value> inputs = RandomInputs.complete(model.inputs(), InputFiles.read(model.inputs(), files), shapes);
-            report.put("inputs", inputs.entrySet().stream()
-                    .map(input -> input.getKey() + ": " + (input.getValue() instanceof Tensor tensor ? tensor : input.getValue().tensors()))
-                    .collect(Collectors.joining(", ")));
+            Map<String, Value> inputs =
+                    RandomInputs.complete(model.inputs(), InputFiles.read(model.inputs(), files), shapes);
+            report.put(
+                    "inputs",
+                    inputs.entrySet().stream()
+                            .map(input -> input.getKey() + ": "
+                                    + (input.getValue() instanceof Tensor tensor
+                                            ? tensor
+                                            : input.getValue().tensors()))
+                            .collect(Collectors.joining(", ")));
             measure(model, inputs.values().toArray(Value[]::new));
         }
         if (json) {

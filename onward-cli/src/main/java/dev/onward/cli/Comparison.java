@@ -31,12 +31,17 @@ final class Comparison {
             case Tensor tensor -> checkElements(what, tensor, (Tensor) found);
             case Value.Sequence(var items) -> {
                 for (int i = 0; i < items.size(); i++) {
-                    check(what + ", item " + i, items.get(i), ((Value.Sequence) found).items().get(i));
+                    check(
+                            what + ", item " + i,
+                            items.get(i),
+                            ((Value.Sequence) found).items().get(i));
                 }
             }
             case Value.Dictionary(var entries) ->
-                ((Value.Dictionary) found).entries()
-                        .forEach((key, item) -> check(what + ", key " + key, entries.getOrDefault(key, new Value.None()), item));
+                ((Value.Dictionary) found)
+                        .entries()
+                        .forEach((key, item) ->
+                                check(what + ", key " + key, entries.getOrDefault(key, new Value.None()), item));
             case Value.None _ -> {}
         }
     }
@@ -52,7 +57,11 @@ final class Comparison {
 
     private void checkElements(String what, Tensor expected, Tensor found) {
         if (expected.type() == ElementType.STRING) {
-            requireAll(what, expected, found, i -> expected.strings().get(i).equals(found.strings().get(i)));
+            requireAll(
+                    what,
+                    expected,
+                    found,
+                    i -> expected.strings().get(i).equals(found.strings().get(i)));
             return;
         }
         double[] want = expected.toDoubleArray();
@@ -60,7 +69,8 @@ final class Comparison {
         double error = relativeL2(want, have);
         switch (tolerance) {
             case Tolerance.Elementwise(var relative, var absolute) ->
-                requireAll(what, expected, found, i -> isClose(want[i], have[i], absolute + relative * Math.abs(want[i])));
+                requireAll(
+                        what, expected, found, i -> isClose(want[i], have[i], absolute + relative * Math.abs(want[i])));
             case Tolerance.RelativeL2(var limit) -> {
                 if (!expected.type().isFloat()) {
                     long[] exact = expected.toLongArray();
@@ -69,8 +79,8 @@ final class Comparison {
                 }
                 requireAll(what, expected, found, i -> isClose(want[i], have[i], Double.MAX_VALUE));
                 if (!(error <= limit)) {
-                    throw new OnwardException(what + ": expected a relative L2 error of at most " + Summary.number(limit)
-                            + ", but found " + Summary.number(error));
+                    throw new OnwardException(what + ": expected a relative L2 error of at most "
+                            + Summary.number(limit) + ", but found " + Summary.number(error));
                 }
             }
         }
@@ -94,7 +104,10 @@ final class Comparison {
     }
 
     private static void requireAll(String what, Tensor expected, Tensor found, IntPredicate agrees) {
-        int first = IntStream.range(0, expected.count()).filter(agrees.negate()).findFirst().orElse(-1);
+        int first = IntStream.range(0, expected.count())
+                .filter(agrees.negate())
+                .findFirst()
+                .orElse(-1);
         if (first < 0) {
             return;
         }
@@ -104,8 +117,10 @@ final class Comparison {
             index[axis] = rest % expected.size(axis);
             rest /= expected.size(axis);
         }
-        long differing = IntStream.range(first, expected.count()).filter(agrees.negate()).count();
-        throw new OnwardException(what + " at " + Arrays.toString(index) + ": expected " + Summary.element(expected, first)
-                + ", but found " + Summary.element(found, first) + " (" + differing + " of " + expected.count() + " differ)");
+        long differing =
+                IntStream.range(first, expected.count()).filter(agrees.negate()).count();
+        throw new OnwardException(what + " at " + Arrays.toString(index) + ": expected "
+                + Summary.element(expected, first) + ", but found " + Summary.element(found, first) + " (" + differing
+                + " of " + expected.count() + " differ)");
     }
 }

@@ -17,7 +17,8 @@ final class DevicesCommand extends Subcommand {
             String description = (status.usable() ? "" : "not usable: ") + status.description();
             out().printf("%-12s %s%n", status.device(), description.replace("\n", "\n" + " ".repeat(13)));
         }
-        if (found.stream().noneMatch(status -> status.usable() && status.device().equals(chosen))) {
+        if (found.stream()
+                .noneMatch(status -> status.usable() && status.device().equals(chosen))) {
             throw new OnwardException("the device " + chosen + " is not usable");
         }
         return 0;

@@ -25,7 +25,8 @@ final class DownloadBar implements Hub.Transfer {
                 .setStyle(ProgressBarStyle.ASCII)
                 .setUpdateIntervalMillis(terminal ? 100 : 5000)
                 // A stated width keeps the library from asking the terminal, which takes native code.
-                .setConsumer(new DelegatingProgressBarConsumer(line -> err.printf(terminal ? "\r%s" : "%s%n", line), WIDTH))
+                .setConsumer(
+                        new DelegatingProgressBarConsumer(line -> err.printf(terminal ? "\r%s" : "%s%n", line), WIDTH))
                 .build();
     }
 

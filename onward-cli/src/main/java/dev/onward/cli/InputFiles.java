@@ -23,8 +23,7 @@ import java.util.function.Function;
 
 /** Turns {@code [NAME=]FILE} arguments into a model's inputs. Unnamed files fill the inputs that no name has taken. */
 final class InputFiles {
-    static final String HELP =
-            "Inputs as .npy, .npz, ONNX .pb tensors or images, in the model's order unless named.";
+    static final String HELP = "Inputs as .npy, .npz, ONNX .pb tensors or images, in the model's order unless named.";
 
     private final List<Port> ports;
     private final Map<String, Value> values = new LinkedHashMap<>();
@@ -37,7 +36,9 @@ final class InputFiles {
     static Map<String, Value> read(List<Port> ports, List<String> arguments) {
         InputFiles inputs = new InputFiles(ports);
         arguments.forEach(inputs::add);
-        List<Port> open = ports.stream().filter(port -> !inputs.values.containsKey(port.name())).toList();
+        List<Port> open = ports.stream()
+                .filter(port -> !inputs.values.containsKey(port.name()))
+                .toList();
         if (inputs.unnamed.size() > open.size()) {
             throw new OnwardException("expected " + ports.size() + (ports.size() == 1 ? " input " : " inputs ") + ports
                     + ", but found " + (inputs.values.size() + inputs.unnamed.size()));
@@ -64,7 +65,8 @@ final class InputFiles {
             return;
         }
         SequencedMap<String, Tensor> arrays = Npz.read(file);
-        List<Port> named = ports.stream().filter(port -> arrays.containsKey(port.name())).toList();
+        List<Port> named =
+                ports.stream().filter(port -> arrays.containsKey(port.name())).toList();
         named.forEach(port -> put(port, pick(arrays, file, port)));
         if (named.isEmpty()) {
             arrays.values().forEach(array -> unnamed.add(_ -> array));
@@ -100,8 +102,9 @@ final class InputFiles {
         }
         Optional<Picture> picture = start.length == 0 ? Optional.empty() : Picture.read(file);
         return ImageInput.of(
-                picture.orElseThrow(() -> new OnwardException(file + ": expected .npy, .npz, .pb or an image, but found "
-                        + (start.length == 0 ? "an empty file" : "other content"))),
+                picture.orElseThrow(
+                        () -> new OnwardException(file + ": expected .npy, .npz, .pb or an image, but found "
+                                + (start.length == 0 ? "an empty file" : "other content"))),
                 port);
     }
 

@@ -84,7 +84,8 @@ public final class Main {
         err.println("onward: " + e.getMessage());
         UnmatchedArgumentException.printSuggestions(e, err);
         if (!command.getSubcommands().isEmpty()) {
-            err.println("The commands are " + String.join(", ", command.getSubcommands().keySet()) + ".");
+            err.println("The commands are "
+                    + String.join(", ", command.getSubcommands().keySet()) + ".");
         }
         err.println("Try '" + command.getCommandSpec().qualifiedName() + " --help'.");
         return ExitCode.USAGE;
@@ -115,7 +116,8 @@ public final class Main {
         @Override
         public String[] getVersion() {
             String version = Main.class.getPackage().getImplementationVersion();
-            return new String[] {"Onward " + (version == null ? "(not packaged)" : version), "Java " + Runtime.version()};
+            return new String[] {"Onward " + (version == null ? "(not packaged)" : version), "Java " + Runtime.version()
+            };
         }
     }
 }

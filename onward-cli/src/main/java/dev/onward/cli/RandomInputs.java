@@ -21,7 +21,9 @@ final class RandomInputs {
     static Map<String, Value> complete(List<Port> ports, Map<String, Value> given, List<NamedShape> arguments) {
         Map<String, List<Long>> shapes = new HashMap<>();
         for (NamedShape shape : arguments) {
-            String name = shape.name().isEmpty() && !ports.isEmpty() ? ports.getFirst().name() : shape.name();
+            String name = shape.name().isEmpty() && !ports.isEmpty()
+                    ? ports.getFirst().name()
+                    : shape.name();
             if (ports.stream().noneMatch(port -> port.name().equals(name))) {
                 throw InputFiles.noSuchInput(name, ports);
             }
@@ -34,7 +36,10 @@ final class RandomInputs {
             List<Long> shape = given.get(port.name()) instanceof Tensor tensor
                     ? Arrays.stream(tensor.shape()).boxed().toList()
                     : shapes.getOrDefault(port.name(), List.of());
-            for (int axis = 0; port.shape() != null && axis < Math.min(shape.size(), port.shape().size()); axis++) {
+            for (int axis = 0;
+                    port.shape() != null
+                            && axis < Math.min(shape.size(), port.shape().size());
+                    axis++) {
                 named.putIfAbsent(port.shape().get(axis).name(), shape.get(axis));
             }
         }
@@ -70,8 +75,8 @@ final class RandomInputs {
     }
 
     private static OnwardException unknownShape(Port port) {
-        return new OnwardException("the input '" + port.name() + "' is " + port.description() + "; give its sizes with --shape "
-                + port.name() + "=AxBx..., or give a file for it");
+        return new OnwardException("the input '" + port.name() + "' is " + port.description()
+                + "; give its sizes with --shape " + port.name() + "=AxBx..., or give a file for it");
     }
 
     /** Floats are in [0, 1). Wide integers are 0 or 1, which suits indices and masks alike. */

@@ -68,7 +68,8 @@ final class RunCommand extends Subcommand {
                     flatten(name + "." + i, items.get(i), arrays);
                 }
             }
-            case Value.Dictionary(var entries) -> entries.forEach((key, item) -> flatten(name + "." + key, item, arrays));
+            case Value.Dictionary(var entries) ->
+                entries.forEach((key, item) -> flatten(name + "." + key, item, arrays));
             case Value.None _ -> {}
         }
     }

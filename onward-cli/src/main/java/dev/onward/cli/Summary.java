@@ -28,15 +28,21 @@ final class Summary {
         }
         int columns = tensor.rank() == 0 ? 1 : (int) tensor.size(tensor.rank() - 1);
         if (columns <= WHOLE_COLUMNS && count / columns <= WHOLE_ROWS) {
-            int width = IntStream.range(0, count).map(i -> element(tensor, i).length()).reduce(0, Math::max);
+            int width = IntStream.range(0, count)
+                    .map(i -> element(tensor, i).length())
+                    .reduce(0, Math::max);
             for (int i = 0; i < count; i++) {
                 String element = element(tensor, i);
-                text.append(i % columns == 0 ? "\n  " : " ").append(" ".repeat(width - element.length())).append(element);
+                text.append(i % columns == 0 ? "\n  " : " ")
+                        .append(" ".repeat(width - element.length()))
+                        .append(element);
             }
             return text.toString();
         }
         text.append("\n  starts with ")
-                .append(IntStream.range(0, FIRST).mapToObj(i -> element(tensor, i)).collect(Collectors.joining(" ")));
+                .append(IntStream.range(0, FIRST)
+                        .mapToObj(i -> element(tensor, i))
+                        .collect(Collectors.joining(" ")));
         if (tensor.type() != ElementType.STRING) {
             double[] values = tensor.toDoubleArray();
             text.append("\n  ").append(statistics(values));
@@ -48,7 +54,8 @@ final class Summary {
     }
 
     private static String statistics(double[] values) {
-        DoubleSummaryStatistics numbers = Arrays.stream(values).filter(value -> !Double.isNaN(value)).summaryStatistics();
+        DoubleSummaryStatistics numbers =
+                Arrays.stream(values).filter(value -> !Double.isNaN(value)).summaryStatistics();
         if (numbers.getCount() == 0) {
             return "all NaN";
         }

@@ -33,7 +33,8 @@ record TestCase(Path folder) {
         if (!Files.isDirectory(folder) || depth > DEEPEST) {
             return;
         }
-        if (!Files.isReadable(folder) || !entries(folder, MODEL + "|" + DATA_SET).isEmpty()) {
+        if (!Files.isReadable(folder)
+                || !entries(folder, MODEL + "|" + DATA_SET).isEmpty()) {
             cases.add(new TestCase(folder));
             return;
         }
@@ -44,7 +45,8 @@ record TestCase(Path folder) {
     private static List<Path> entries(Path folder, String pattern) {
         try (Stream<Path> all = Files.list(folder)) {
             return all.filter(entry -> entry.getFileName().toString().matches(pattern))
-                    .sorted(Comparator.comparingInt((Path entry) -> entry.toString().length())
+                    .sorted(Comparator.comparingInt(
+                                    (Path entry) -> entry.toString().length())
                             .thenComparing(Comparator.naturalOrder()))
                     .toList();
         } catch (IOException e) {
@@ -74,7 +76,9 @@ record TestCase(Path folder) {
                 try {
                     verify(model, dataSet, comparison);
                 } catch (OnwardException e) {
-                    throw dataSets.size() == 1 ? e : new OnwardException(dataSet.getFileName() + ": " + e.getMessage(), e);
+                    throw dataSets.size() == 1
+                            ? e
+                            : new OnwardException(dataSet.getFileName() + ": " + e.getMessage(), e);
                 }
             }
         }
@@ -92,7 +96,8 @@ record TestCase(Path folder) {
     private static List<Value> values(Path dataSet, String role, List<Port> ports) {
         int count = entries(dataSet, role + "_.*\\.pb").size();
         if (count != ports.size()) {
-            throw new OnwardException("expected " + ports.size() + " " + role + " files for " + ports + ", but found " + count);
+            throw new OnwardException(
+                    "expected " + ports.size() + " " + role + " files for " + ports + ", but found " + count);
         }
         List<Value> values = new ArrayList<>();
         for (Port port : ports) {

@@ -47,13 +47,16 @@ final class VerifyCommand extends Subcommand {
         if (relativeL2 != null && !(relativeL2 >= 0)) {
             throw wrongCall("expected a relative L2 error of at least 0, but found " + relativeL2);
         }
-        List<TestCase> cases = folders.stream().flatMap(folder -> TestCase.under(folder).stream()).toList();
+        List<TestCase> cases = folders.stream()
+                .flatMap(folder -> TestCase.under(folder).stream())
+                .toList();
         int workers = Math.min(cases.size(), jobs == null ? whole.threads() : jobs);
         LoadOptions options = whole.withThreads(Math.max(1, whole.threads() / workers));
         int failed = 0;
         try (ExecutorService pool = Executors.newFixedThreadPool(workers)) {
-            List<Future<String>> results =
-                    cases.stream().map(one -> pool.submit(() -> run(one, options))).toList();
+            List<Future<String>> results = cases.stream()
+                    .map(one -> pool.submit(() -> run(one, options)))
+                    .toList();
             for (int i = 0; i < cases.size(); i++) {
                 failed += report(cases.get(i), results.get(i)) ? 0 : 1;
             }

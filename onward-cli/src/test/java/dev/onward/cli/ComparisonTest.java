@@ -45,7 +45,8 @@ class ComparisonTest {
 
     @Test
     void aNetworksIntegersAreExact() {
-        assertThat(agree(LOOSE, Tensor.of(new long[] {1L << 60}), Tensor.of(new long[] {(1L << 60) + 1}))).isFalse();
+        assertThat(agree(LOOSE, Tensor.of(new long[] {1L << 60}), Tensor.of(new long[] {(1L << 60) + 1})))
+                .isFalse();
     }
 
     @Test
@@ -63,7 +64,9 @@ class ComparisonTest {
                 new Value.Dictionary(Map.of("a", ONE)),
                 new Value.Dictionary(Map.of("b", ONE)));
         for (Value expected : values) {
-            assertThat(values).filteredOn(found -> agree(Tolerance.SUITE, expected, found)).containsExactly(expected);
+            assertThat(values)
+                    .filteredOn(found -> agree(Tolerance.SUITE, expected, found))
+                    .containsExactly(expected);
         }
     }
 

@@ -41,8 +41,10 @@ class ImageInputTest {
         assertThat(ImageInput.of(picture, Port.tensor("x", FLOAT32, -1, 3, -1, -1)))
                 .isEqualTo(Tensor.of(new float[] {1, 0, 0.2f, 0.4f, 0, 0.8f}, 1, 3, 1, 2));
         assertThat(ImageInput.of(picture, Port.tensor("x", UINT8, -1, -1, 3)))
-                .isEqualTo(Tensor.of(new int[] {255, 51, 0, 0, 102, 204}, 1, 2, 3).convert(UINT8));
-        assertThat(ImageInput.of(picture, Port.tensor("x", UINT8, 1, 1, -1, -1)).toIntArray()).containsExactly(106, 83);
+                .isEqualTo(
+                        Tensor.of(new int[] {255, 51, 0, 0, 102, 204}, 1, 2, 3).convert(UINT8));
+        assertThat(ImageInput.of(picture, Port.tensor("x", UINT8, 1, 1, -1, -1)).toIntArray())
+                .containsExactly(106, 83);
     }
 
     @ParameterizedTest
@@ -50,7 +52,9 @@ class ImageInputTest {
     void greyKeepsItsSamples(int storage) throws IOException {
         BufferedImage image = new BufferedImage(1, 1, storage);
         image.getRaster().setSample(0, 0, 0, ((1 << image.getColorModel().getPixelSize()) - 1) / 5);
-        assertThat(ImageInput.of(saved(image), Port.tensor("x", FLOAT32, 3, -1, -1)).toFloatArray()).containsExactly(0.2f, 0.2f, 0.2f);
+        assertThat(ImageInput.of(saved(image), Port.tensor("x", FLOAT32, 3, -1, -1))
+                        .toFloatArray())
+                .containsExactly(0.2f, 0.2f, 0.2f);
     }
 
     /** Shrinking weighs the pixels 3:3:1 at an edge, and growing puts new centres at quarters. */

@@ -44,7 +44,10 @@ class MainTest {
                 .map(arg -> arg.replace("@", folder + "/"))
                 .toArray(String[]::new);
         int status = Main.execute(new PrintWriter(out), new PrintWriter(err), args);
-        return new Result(status, out.toString().replace(folder + "/", "@"), err.toString().replace(folder + "/", "@"));
+        return new Result(
+                status,
+                out.toString().replace(folder + "/", "@"),
+                err.toString().replace(folder + "/", "@"));
     }
 
     private Path copyExample(String name) throws IOException {
@@ -70,18 +73,32 @@ class MainTest {
         Npz.write(folder.resolve("two.npz"), Map.of("a", GLIDER, "b", GLIDER));
         Files.writeString(folder.resolve("empty"), "");
         Files.writeString(folder.resolve("text"), "not a model");
-        for (String name : "life/model.onnx life/glider.png life/test_data_set_0/input_0.pb a.npy two.npz".split(" ", -1)) {
+        for (String name :
+                "life/model.onnx life/glider.png life/test_data_set_0/input_0.pb a.npy two.npz".split(" ", -1)) {
             byte[] whole = Files.readAllBytes(folder.resolve(name));
-            Files.write(folder.resolve("cut" + name.substring(name.indexOf('.'))), Arrays.copyOf(whole, whole.length * 2 / 3));
+            Files.write(
+                    folder.resolve("cut" + name.substring(name.indexOf('.'))),
+                    Arrays.copyOf(whole, whole.length * 2 / 3));
         }
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"@a.npy", "board=@a.npy", "@a=b", "@named.npz", "board=@named.npz", "@unnamed.npz", "@life/glider.png",
-        "@life/test_data_set_0/input_0.pb", "@a.npy --device interpreter --no-passes --free-sizes --threads 1 --precision fp32"})
+    @ValueSource(
+            strings = {
+                "@a.npy",
+                "board=@a.npy",
+                "@a=b",
+                "@named.npz",
+                "board=@named.npz",
+                "@unnamed.npz",
+                "@life/glider.png",
+                "@life/test_data_set_0/input_0.pb",
+                "@a.npy --device interpreter --no-passes --free-sizes --threads 1 --precision fp32"
+            })
     void runSavesTheOutputsInOrder(String input) {
         assertThat(onward("run @life/model.onnx " + input + " -o @out.npz")).isEqualTo(new Result(0, "", ""));
-        assertThat(Npz.read(folder.resolve("out.npz"))).containsExactly(Map.entry("before", GLIDER), Map.entry("after", MOVED));
+        assertThat(Npz.read(folder.resolve("out.npz")))
+                .containsExactly(Map.entry("before", GLIDER), Map.entry("after", MOVED));
     }
 
     @Test
@@ -134,8 +151,21 @@ class MainTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "walk", "run", "verify", "run @a --nothing", "run @a --device tpu", "run @a --precision fp8",
-        "run @a --threads 0", "bench @a --shape x=1,2", "bench @a --seconds NaN", "verify @a --jobs 0", "verify @a --relative-l2 -1"})
+    @ValueSource(
+            strings = {
+                "",
+                "walk",
+                "run",
+                "verify",
+                "run @a --nothing",
+                "run @a --device tpu",
+                "run @a --precision fp8",
+                "run @a --threads 0",
+                "bench @a --shape x=1,2",
+                "bench @a --seconds NaN",
+                "verify @a --jobs 0",
+                "verify @a --relative-l2 -1"
+            })
     void aWrongCallPointsAtTheHelp(String line) {
         Result result = onward(line);
         assertThat(result.err()).startsWith("onward: ").endsWith("--help'.\n").doesNotContain("Exception");
@@ -158,9 +188,12 @@ class MainTest {
         Result result = onward("verify @cases @life @none");
         assertThat(result.out().lines())
                 .satisfiesExactly(
-                        line -> assertThat(line).startsWith("FAIL @cases/broken: ").endsWith("an empty file"),
-                        line -> assertThat(line).isEqualTo("FAIL @cases/more/wrong: the output 'after' at [0, 0, 1, 2]: "
-                                + "expected 1, but found 0 (8 of 36 differ)"),
+                        line -> assertThat(line)
+                                .startsWith("FAIL @cases/broken: ")
+                                .endsWith("an empty file"),
+                        line -> assertThat(line)
+                                .isEqualTo("FAIL @cases/more/wrong: the output 'after' at [0, 0, 1, 2]: "
+                                        + "expected 1, but found 0 (8 of 36 differ)"),
                         line -> assertThat(line).startsWith("FAIL @cases/short: expected 2 output files"),
                         line -> assertThat(line).isEqualTo("FAIL @none: expected a folder, but found nothing"),
                         line -> assertThat(line).isEqualTo("2 passed, 4 failed"));
@@ -197,8 +230,12 @@ class MainTest {
                 report.put(key, json.getText());
             }
         }
-        assertThat(report).containsEntry("inputs", "board: float32[1, 1, 32, 48]").containsKeys("load_ms", "first_run_ms");
-        assertThat(Double.valueOf(report.get("median_ms"))).isPositive().isLessThanOrEqualTo(Double.valueOf(report.get("p99_ms")));
+        assertThat(report)
+                .containsEntry("inputs", "board: float32[1, 1, 32, 48]")
+                .containsKeys("load_ms", "first_run_ms");
+        assertThat(Double.valueOf(report.get("median_ms")))
+                .isPositive()
+                .isLessThanOrEqualTo(Double.valueOf(report.get("p99_ms")));
     }
 
     @Test

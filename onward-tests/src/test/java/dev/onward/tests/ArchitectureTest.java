@@ -83,7 +83,8 @@ class ArchitectureTest {
     void theCoreNeedsOnlyTheJdk() {
         classes()
                 .that()
-                .resideOutsideOfPackages("dev.onward.cpu..", "dev.onward.cuda..", "dev.onward.formats..", "dev.onward.cli..")
+                .resideOutsideOfPackages(
+                        "dev.onward.cpu..", "dev.onward.cuda..", "dev.onward.formats..", "dev.onward.cli..")
                 .should()
                 .onlyDependOnClassesThat()
                 .resideInAnyPackage("dev.onward..", "java..", "org.jspecify..", "")

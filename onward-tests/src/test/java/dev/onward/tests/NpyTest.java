@@ -64,7 +64,8 @@ class NpyTest {
     @Test
     void writesTheBytesThatNumPyWrites() throws IOException {
         Npy.write(folder.resolve("a.npy"), SMALL);
-        assertThat(Files.readAllBytes(folder.resolve("a.npy"))).isEqualTo(Files.readAllBytes(SAMPLES.resolve("version1.npy")));
+        assertThat(Files.readAllBytes(folder.resolve("a.npy")))
+                .isEqualTo(Files.readAllBytes(SAMPLES.resolve("version1.npy")));
     }
 
     @ParameterizedTest
@@ -78,7 +79,9 @@ class NpyTest {
     @ParameterizedTest
     @EnumSource(names = "STRING", mode = EnumSource.Mode.EXCLUDE)
     void everyValueSurvivesWriting(ElementType type) {
-        Tensor tensor = Tensor.of(IntStream.range(0, 70_000).map(i -> i % 251 - 100).toArray(), 7, 10_000).convert(type);
+        Tensor tensor = Tensor.of(
+                        IntStream.range(0, 70_000).map(i -> i % 251 - 100).toArray(), 7, 10_000)
+                .convert(type);
         Npy.write(folder.resolve("a.npy"), tensor);
         Tensor back = Npy.read(folder.resolve("a.npy"));
         assertThat(back.type()).isEqualTo(Npy.storedType(type));
@@ -100,7 +103,9 @@ class NpyTest {
         Path file = folder.resolve("cut.npy");
         for (int length = 0; length < whole.length; length++) {
             Files.write(file, Arrays.copyOf(whole, length));
-            assertThatThrownBy(() -> Npy.read(file)).isInstanceOf(OnwardException.class).hasMessageStartingWith(file + ": expected");
+            assertThatThrownBy(() -> Npy.read(file))
+                    .isInstanceOf(OnwardException.class)
+                    .hasMessageStartingWith(file + ": expected");
         }
     }
 

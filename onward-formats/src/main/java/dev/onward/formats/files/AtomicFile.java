@@ -18,7 +18,8 @@ public final class AtomicFile {
     static {
         // Ctrl-C runs no finally block.
         Runtime.getRuntime()
-                .addShutdownHook(new Thread(() -> UNFINISHED.forEach(file -> file.toFile().delete())));
+                .addShutdownHook(new Thread(
+                        () -> UNFINISHED.forEach(file -> file.toFile().delete())));
     }
 
     public interface Content {

@@ -29,7 +29,8 @@ final class Download implements AutoCloseable {
 
     private final Settings settings;
     // Redirects are followed here, so that the token goes to the hub alone.
-    private final HttpClient client = HttpClient.newBuilder().followRedirects(HttpClient.Redirect.NEVER).build();
+    private final HttpClient client =
+            HttpClient.newBuilder().followRedirects(HttpClient.Redirect.NEVER).build();
     private final List<HttpHeaders> answers = new ArrayList<>();
     private InputStream body = InputStream.nullInputStream();
 
@@ -76,7 +77,8 @@ final class Download implements AutoCloseable {
     private static URI redirect(URI from, String location) throws IOException {
         try {
             URI to = from.resolve(location);
-            if (to.getHost() != null && (to.getScheme().equals("https") || to.getScheme().equals(from.getScheme()))) {
+            if (to.getHost() != null
+                    && (to.getScheme().equals("https") || to.getScheme().equals(from.getScheme()))) {
                 return to;
             }
             throw new IOException("it is redirected to an address that is not https");

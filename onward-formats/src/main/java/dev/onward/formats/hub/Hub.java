@@ -74,12 +74,15 @@ public final class Hub {
             return known;
         }
         if (settings.offline()) {
-            throw new OnwardException(location + " is not in the cache " + settings.cache() + ", and HF_HUB_OFFLINE is set");
+            throw new OnwardException(
+                    location + " is not in the cache " + settings.cache() + ", and HF_HUB_OFFLINE is set");
         }
         try {
             return download(location, progress);
         } catch (FileSystemException e) {
-            throw new OnwardException(location + ": cannot write to the cache " + settings.cache() + "; set HF_HOME to another folder", e);
+            throw new OnwardException(
+                    location + ": cannot write to the cache " + settings.cache() + "; set HF_HOME to another folder",
+                    e);
         } catch (IOException e) {
             throw new OnwardException(location + ": cannot be downloaded: " + e.getMessage(), e);
         } catch (InterruptedException e) {
@@ -112,7 +115,8 @@ public final class Hub {
     private Location atKnownCommit(Location location) {
         Path reference = reference(location);
         try {
-            String commit = Files.isRegularFile(reference) ? Files.readString(reference).strip() : "";
+            String commit =
+                    Files.isRegularFile(reference) ? Files.readString(reference).strip() : "";
             return commit.matches(COMMIT) ? location.at(commit) : location;
         } catch (IOException e) {
             throw ModelFiles.unreadable(reference, e);

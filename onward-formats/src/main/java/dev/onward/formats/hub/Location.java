@@ -13,14 +13,16 @@ record Location(String owner, String repository, String revision, String path) {
 
     private static final int LONGEST = 1024;
     private static final String NAME = "(\\w[\\w.-]*)";
-    private static final Pattern FORM = Pattern.compile(PREFIX + "(?://)?" + NAME + "/" + NAME + "(?:@" + NAME + ")?/(.+)");
+    private static final Pattern FORM =
+            Pattern.compile(PREFIX + "(?://)?" + NAME + "/" + NAME + "(?:@" + NAME + ")?/(.+)");
 
     Location {
         boolean plain = path.length() <= LONGEST
                 && Arrays.stream(path.split("/", -1))
                         .allMatch(part -> part.matches("[^\\\\:\\p{Cntrl}]+") && !part.matches("[. ]+"));
         if (!plain) {
-            throw new OnwardException("expected a plain path inside " + owner + "/" + repository + ", but found '" + path + "'");
+            throw new OnwardException(
+                    "expected a plain path inside " + owner + "/" + repository + ", but found '" + path + "'");
         }
     }
 
@@ -28,9 +30,11 @@ record Location(String owner, String repository, String revision, String path) {
         Matcher parts = FORM.matcher(text);
         // In the cache, two hyphens part the owner from the repository.
         if (text.length() > LONGEST || !parts.matches() || (parts.group(1) + "/" + parts.group(2)).contains("--")) {
-            throw new OnwardException("expected hf:OWNER/REPO/PATH or hf:OWNER/REPO@REVISION/PATH, but found '" + text + "'");
+            throw new OnwardException(
+                    "expected hf:OWNER/REPO/PATH or hf:OWNER/REPO@REVISION/PATH, but found '" + text + "'");
         }
-        return new Location(parts.group(1), parts.group(2), parts.group(3) == null ? "main" : parts.group(3), parts.group(4));
+        return new Location(
+                parts.group(1), parts.group(2), parts.group(3) == null ? "main" : parts.group(3), parts.group(4));
     }
 
     Location at(String commit) {
@@ -43,7 +47,9 @@ record Location(String owner, String repository, String revision, String path) {
     }
 
     String urlPath() {
-        String encoded = URLEncoder.encode(path, StandardCharsets.UTF_8).replace("+", "%20").replace("%2F", "/");
+        String encoded = URLEncoder.encode(path, StandardCharsets.UTF_8)
+                .replace("+", "%20")
+                .replace("%2F", "/");
         return "/" + owner + "/" + repository + "/resolve/" + revision + "/" + encoded;
     }
 

@@ -58,7 +58,8 @@ record Settings(Map<String, String> variables) {
     private Optional<String> savedToken() {
         Path file = folder("HF_TOKEN_PATH").orElse(home().resolve("token"));
         try {
-            return Optional.of(Files.exists(file) ? Files.readString(file).strip() : "").filter(text -> !text.isEmpty());
+            return Optional.of(Files.exists(file) ? Files.readString(file).strip() : "")
+                    .filter(text -> !text.isEmpty());
         } catch (IOException e) {
             throw ModelFiles.unreadable(file, e);
         }

@@ -33,7 +33,8 @@ record Dtype(boolean bigEndian, char kind, int size) {
 
     /** For a numeric type that NumPy has. */
     static Dtype of(ElementType type) {
-        return new Dtype(false, type.isFloat() ? 'f' : type.isUnsigned() ? 'u' : type.isInteger() ? 'i' : 'b', type.bytes());
+        return new Dtype(
+                false, type.isFloat() ? 'f' : type.isUnsigned() ? 'u' : type.isInteger() ? 'i' : 'b', type.bytes());
     }
 
     ElementType type() {

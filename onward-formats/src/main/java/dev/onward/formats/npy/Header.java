@@ -31,7 +31,9 @@ record Header(Dtype dtype, boolean fortranOrder, List<Long> shape) {
         if (version < 1 || version > 3) {
             throw new OnwardException("expected version 1, 2 or 3 of the npy format, but found " + version);
         }
-        long length = version == 1 ? take(in, 2).getChar() : Integer.toUnsignedLong(take(in, 4).getInt());
+        long length = version == 1
+                ? take(in, 2).getChar()
+                : Integer.toUnsignedLong(take(in, 4).getInt());
         if (length > LONGEST) {
             throw new OnwardException("expected a header of at most " + LONGEST + " bytes, but found " + length);
         }
@@ -71,7 +73,8 @@ record Header(Dtype dtype, boolean fortranOrder, List<Long> shape) {
     }
 
     private static String field(String text, String key, String value) {
-        Matcher matcher = Pattern.compile("['\"]" + key + "['\"]\\s*:\\s*" + value).matcher(text);
+        Matcher matcher =
+                Pattern.compile("['\"]" + key + "['\"]\\s*:\\s*" + value).matcher(text);
         if (!matcher.find()) {
             throw new OnwardException("expected a valid '" + key + "' in the header, but found none");
         }
@@ -80,7 +83,9 @@ record Header(Dtype dtype, boolean fortranOrder, List<Long> shape) {
 
     void write(OutputStream out) throws IOException {
         String text = "{'descr': '" + dtype + "', 'fortran_order': " + (fortranOrder ? "True" : "False") + ", 'shape': "
-                + shape.stream().map(String::valueOf).collect(Collectors.joining(", ", "(", shape.size() == 1 ? ",)" : ")"))
+                + shape.stream()
+                        .map(String::valueOf)
+                        .collect(Collectors.joining(", ", "(", shape.size() == 1 ? ",)" : ")"))
                 + ", }";
         int prefix = MAGIC.length() + 4;
         text += " ".repeat(Math.floorMod(-(prefix + text.length() + 1), ALIGNMENT)) + "\n";

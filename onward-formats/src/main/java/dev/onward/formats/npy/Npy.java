@@ -137,7 +137,8 @@ public final class Npy {
         Charset charset = dtype.kind() == 'S' ? UTF_8 : dtype.bigEndian() ? UTF_32BE : UTF_32LE;
         List<String> strings = new ArrayList<>();
         for (long i = 0; i < count; i++) {
-            String padded = new String(data.asSlice(i * dtype.bytes(), dtype.bytes()).toArray(JAVA_BYTE), charset);
+            String padded =
+                    new String(data.asSlice(i * dtype.bytes(), dtype.bytes()).toArray(JAVA_BYTE), charset);
             int end = padded.length();
             while (end > 0 && padded.charAt(end - 1) == 0) {
                 end--;

@@ -22,21 +22,22 @@ public final class ExternalData {
             if (start.length == 0 || !new OnnxFormat().recognises(start)) {
                 return List.of();
             }
-            return new MappedFiles(file, arena).parse(model -> ofModel(model)
-                    .filter(tensor -> tensor.integer(14) == 1)
-                    .flatMap(tensor -> fields(tensor, 13))
-                    .filter(entry -> entry.string(1).equals("location"))
-                    .map(entry -> entry.string(2))
-                    .distinct()
-                    .toList());
+            return new MappedFiles(file, arena)
+                    .parse(model -> ofModel(model)
+                            .filter(tensor -> tensor.integer(14) == 1)
+                            .flatMap(tensor -> fields(tensor, 13))
+                            .filter(entry -> entry.string(1).equals("location"))
+                            .map(entry -> entry.string(2))
+                            .distinct()
+                            .toList());
         } catch (IOException e) {
             throw ModelFiles.unreadable(file, e);
         }
     }
 
     private static Stream<Message> ofModel(Message model) {
-        Stream<Message> attributes = fields(model, 25)
-                .flatMap(function -> Stream.concat(fields(function, 11), nodeAttributes(function, 7)));
+        Stream<Message> attributes =
+                fields(model, 25).flatMap(function -> Stream.concat(fields(function, 11), nodeAttributes(function, 7)));
         return Stream.concat(
                 fields(model, 7).flatMap(ExternalData::ofGraph), attributes.flatMap(ExternalData::ofAttribute));
     }

@@ -99,7 +99,9 @@ class HubTest {
     }
 
     private void assertFailsCleanly(String message) throws IOException {
-        assertThatThrownBy(() -> fetch(LOCATION)).isInstanceOf(OnwardException.class).hasMessageContaining(message);
+        assertThatThrownBy(() -> fetch(LOCATION))
+                .isInstanceOf(OnwardException.class)
+                .hasMessageContaining(message);
         try (Stream<Path> files = Files.walk(home)) {
             assertThat(files.filter(Files::isRegularFile)).isEmpty();
         }
@@ -109,8 +111,11 @@ class HubTest {
     void downloadsOnceIntoTheHubsLayoutAndReportsProgress() {
         serve(hub, URL_PATH, answer(200, ABC));
         List<String> progress = new ArrayList<>();
-        Path file = new Hub(variables).fetch(LOCATION, (path, size) -> bytes -> progress.add(path + " " + bytes + "/" + size));
-        assertThat(file).isEqualTo(home.resolve("hub/models--me--repo/snapshots/" + COMMIT + "/dir/file")).hasContent("abc");
+        Path file = new Hub(variables)
+                .fetch(LOCATION, (path, size) -> bytes -> progress.add(path + " " + bytes + "/" + size));
+        assertThat(file)
+                .isEqualTo(home.resolve("hub/models--me--repo/snapshots/" + COMMIT + "/dir/file"))
+                .hasContent("abc");
         assertThat(home.resolve("hub/models--me--repo/refs/main")).hasContent(COMMIT);
         assertThat(progress).endsWith("dir/file 3/3");
         assertThat(fetch(LOCATION)).isEqualTo(file);
@@ -121,7 +126,9 @@ class HubTest {
     void honoursTheCacheVariableARevisionAndOddNames() {
         variables.put("HF_HUB_CACHE", home.resolve("other").toString());
         serve(hub, "/me/repo/resolve/v1.0/a b+c#d?", answer(200, ABC));
-        assertThat(fetch("hf:me/repo@v1.0/a b+c#d?")).startsWith(home.resolve("other")).hasContent("abc");
+        assertThat(fetch("hf:me/repo@v1.0/a b+c#d?"))
+                .startsWith(home.resolve("other"))
+                .hasContent("abc");
     }
 
     @Test
@@ -140,7 +147,10 @@ class HubTest {
     void theTokenGoesToTheHubAlone() {
         variables.put("HF_TOKEN", "secret");
         serve(hub, URL_PATH, answer(307, ABC, "Location", "/renamed"));
-        serve(hub, "/renamed", answer(302, ABC, "Location", address(store) + "/blob", "X-Linked-Etag", '"' + SHA256_OF_ABC + '"'));
+        serve(
+                hub,
+                "/renamed",
+                answer(302, ABC, "Location", address(store) + "/blob", "X-Linked-Etag", '"' + SHA256_OF_ABC + '"'));
         serve(store, "/blob", answer(200, ABC));
         assertThat(fetch(LOCATION)).hasContent("abc");
         assertThat(requests).containsExactly(URL_PATH + " Bearer secret", "/renamed Bearer secret", "/blob null");
@@ -196,17 +206,32 @@ class HubTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"hf:me/repo", "hf:me/repo/", "hf:../repo/f", "hf:me/../f", "hf:me/repo/../f", "hf:me/repo//f",
-        "hf:me/repo/a\\..\\f", "hf:me/repo@../f", "hf:me--you/repo/f"})
+    @ValueSource(
+            strings = {
+                "hf:me/repo",
+                "hf:me/repo/",
+                "hf:../repo/f",
+                "hf:me/../f",
+                "hf:me/repo/../f",
+                "hf:me/repo//f",
+                "hf:me/repo/a\\..\\f",
+                "hf:me/repo@../f",
+                "hf:me--you/repo/f"
+            })
     void namesCannotLeaveTheCache(String location) {
-        assertThatThrownBy(() -> fetch(location)).isInstanceOf(OnwardException.class).hasMessageStartingWith("expected");
+        assertThatThrownBy(() -> fetch(location))
+                .isInstanceOf(OnwardException.class)
+                .hasMessageStartingWith("expected");
         assertThat(home).isEmptyDirectory();
     }
 
     @Test
     void concurrentFetchesAgree() {
         serve(hub, URL_PATH, answer(200, ABC));
-        assertThat(IntStream.range(0, 6).parallel().mapToObj(_ -> fetch(LOCATION)).distinct())
+        assertThat(IntStream.range(0, 6)
+                        .parallel()
+                        .mapToObj(_ -> fetch(LOCATION))
+                        .distinct())
                 .singleElement()
                 .satisfies(file -> assertThat(file).hasContent("abc"));
     }
@@ -227,16 +252,23 @@ class HubTest {
 
     /** As little of an ONNX model as has an external initialiser. */
     private static byte[] modelWithDataIn(String name) {
-        ByteString entry = field(1, ByteString.copyFromUtf8("location")).concat(field(2, ByteString.copyFromUtf8(name)));
+        ByteString entry =
+                field(1, ByteString.copyFromUtf8("location")).concat(field(2, ByteString.copyFromUtf8(name)));
         ByteString tensor = field(13, entry).concat(field(14, 1));
         return field(1, 8).concat(field(7, field(5, tensor))).toByteArray();
     }
 
     private static ByteString field(int number, ByteString value) {
-        return UnknownFieldSet.newBuilder().mergeLengthDelimitedField(number, value).build().toByteString();
+        return UnknownFieldSet.newBuilder()
+                .mergeLengthDelimitedField(number, value)
+                .build()
+                .toByteString();
     }
 
     private static ByteString field(int number, int value) {
-        return UnknownFieldSet.newBuilder().mergeVarintField(number, value).build().toByteString();
+        return UnknownFieldSet.newBuilder()
+                .mergeVarintField(number, value)
+                .build()
+                .toByteString();
     }
 }
