@@ -50,10 +50,10 @@
       <artifactId>progressbar</artifactId>
       <version>0.10.2</version>
       <exclusions>
-        <!-- JLine has native code, and is needed only to measure the terminal. -->
+        <!-- Native code, which is needed only to measure the terminal. -->
         <exclusion>
           <groupId>org.jline</groupId>
-          <artifactId>*</artifactId>
+          <artifactId>jline-native</artifactId>
         </exclusion>
       </exclusions>
     </dependency>

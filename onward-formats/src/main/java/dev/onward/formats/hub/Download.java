@@ -42,17 +42,16 @@ final class Download implements AutoCloseable {
         URI hub = settings.url(location);
         URI url = hub;
         while (answers.size() <= MOST_REDIRECTS) {
-            HttpRequest.Builder request = HttpRequest.newBuilder(url)
-                    .version(HttpClient.Version.HTTP_1_1)
-                    .timeout(settings.answerTimeout())
-                    .header("User-Agent", "onward");
-            if (url.getScheme().equals(hub.getScheme()) && Objects.equals(url.getAuthority(), hub.getAuthority())) {
-                settings.token().ifPresent(token -> request.header("Authorization", "Bearer " + token));
-            }
-            HttpResponse<InputStream> response = send(request.build());
+            HttpResponse<InputStream> response = send("GET", url, hub);
             answers.add(response.headers());
             body = response.body();
             if (response.statusCode() == 200) {
+                if (commit().isEmpty()) {
+                    // Some caching mirrors pass on the hub's facts only in answer to HEAD.
+                    HttpResponse<InputStream> head = send("HEAD", hub, hub);
+                    head.body().close();
+                    answers.addFirst(head.headers());
+                }
                 return;
             }
             body.close();
@@ -65,12 +64,20 @@ final class Download implements AutoCloseable {
         throw new IOException("it is redirected more than " + MOST_REDIRECTS + " times");
     }
 
-    private HttpResponse<InputStream> send(HttpRequest request) throws IOException, InterruptedException {
+    private HttpResponse<InputStream> send(String method, URI url, URI hub) throws IOException, InterruptedException {
+        HttpRequest.Builder request = HttpRequest.newBuilder(url)
+                .method(method, HttpRequest.BodyPublishers.noBody())
+                .version(HttpClient.Version.HTTP_1_1)
+                .timeout(settings.answerTimeout())
+                .header("User-Agent", "onward");
+        if (url.getScheme().equals(hub.getScheme()) && Objects.equals(url.getAuthority(), hub.getAuthority())) {
+            settings.token().ifPresent(token -> request.header("Authorization", "Bearer " + token));
+        }
         try {
-            return client.send(request, HttpResponse.BodyHandlers.ofInputStream());
+            return client.send(request.build(), HttpResponse.BodyHandlers.ofInputStream());
         } catch (IOException e) {
             String reason = e.getMessage() == null ? "" : " (" + e.getMessage() + ")";
-            throw new IOException("no answer from " + request.uri().getHost() + reason, e);
+            throw new IOException("no answer from " + url.getHost() + reason, e);
         }
     }
 

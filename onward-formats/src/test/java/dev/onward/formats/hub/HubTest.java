@@ -82,7 +82,7 @@ class HubTest {
                 for (int i = 0; i < headers.length; i += 2) {
                     exchange.getResponseHeaders().add(headers[i], headers[i + 1]);
                 }
-                exchange.sendResponseHeaders(status, body.length);
+                exchange.sendResponseHeaders(status, body.length == 0 ? -1 : body.length);
                 exchange.getResponseBody().write(body);
             }
         };
@@ -129,6 +129,19 @@ class HubTest {
         assertThat(fetch("hf:me/repo@v1.0/a b+c#d?"))
                 .startsWith(home.resolve("other"))
                 .hasContent("abc");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {COMMIT, "main"})
+    void aMirrorMayStateTheCommitOnlyForHeadOrNotAtAll(String stated) {
+        variables.put("HF_ENDPOINT", address(store));
+        serve(store, URL_PATH, exchange -> {
+            boolean head = exchange.getRequestMethod().equals("HEAD");
+            (head ? answer(200, new byte[0], "X-Repo-Commit", stated) : answer(200, ABC)).handle(exchange);
+        });
+        assertThat(fetch(LOCATION)).endsWith(Path.of(stated, "dir/file")).hasContent("abc");
+        assertThat(fetch(LOCATION)).hasContent("abc");
+        assertThat(requests).hasSize(2);
     }
 
     @Test
