@@ -62,7 +62,7 @@ def algebra() -> Iterator[Case]:
     for length in (1, 64, 97, 400):
         yield Case("DFT", str(length), [floats(2, 90, 2).astype(np.float64), array(length, np.int64)], fed=2)
     yield Case("Det", "", [floats(3, 20, 20)])
-    equations = {
+    equations: dict[str, tuple[str, list[tuple[int, ...]]]] = {
         "chain": ("ij,jk,kl->li", [(2, 3), (3, 4), (4, 5)]),
         "heads": ("bhqd,bkhd->bqhk", [(2, 3, 4, 5), (2, 6, 3, 5)]),
         "implicit": ("...bA,...Ac", [(2, 1, 3, 4), (1, 5, 4, 2)]),

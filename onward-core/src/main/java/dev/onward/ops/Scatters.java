@@ -69,7 +69,7 @@ public final class Scatters {
             Dim count = keys.dim(-1);
             Val order = Sorts.positions(
                     g, lanes(), count, (lane, a, b) -> key(lane, a).lt(key(lane, b)));
-            BiFunction<List<Dim>, Dim, Dim> nth = (lane, i) -> Dim.clamped(order.at(Tuples.appended(lane, i)), count);
+            BiFunction<List<Dim>, Dim, Dim> nth = (lane, i) -> Sorts.at(order, lane, i, count);
             // For the first update of each slot, the number of updates of that slot; otherwise 0.
             Val runs = g.map(INT32, keys.shape(), index -> {
                 List<Dim> lane = index.subList(0, keys.rank() - 1);

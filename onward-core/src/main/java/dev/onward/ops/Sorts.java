@@ -25,6 +25,8 @@ import java.util.function.Function;
 public final class Sorts {
     private static final int CHUNK = 16;
     private static final int TILE = 4096;
+    /** From this length on, sifting out a few pays for its extra kernels. */
+    private static final int SIFTED = 512;
 
     /** A strict order on the positions of each row. */
     @FunctionalInterface
@@ -62,7 +64,7 @@ public final class Sorts {
         Order order = (row, a, b) -> less(
                 x.at(Indices.inserted(row, axis, descending ? b : a)),
                 x.at(Indices.inserted(row, axis, descending ? a : b)));
-        Val sorted = positions(g, Indices.without(x.shape(), axis), length, _ -> length.to(I32), taken, order);
+        Val sorted = first(g, Indices.without(x.shape(), axis), length, taken, order);
         Function<List<Dim>, Expr> position =
                 index -> sorted.at(Tuples.appended(Indices.without(index, axis), index.get(axis)));
         List<Dim> shape = Indices.with(x.shape(), axis, taken);
@@ -74,6 +76,63 @@ public final class Sorts {
                 g.map(INT64, shape, index -> position.apply(index).to(I64)));
     }
 
+    /** Sorts so far that the first {@code count} positions of each row are right. */
+    private static Val first(GraphBuilder g, List<Dim> rows, Dim length, Dim count, Order order) {
+        Expr few = Dim.ZERO.lt(count).and(count.times(8).max(SIFTED).le(length));
+        return ControlFlow.branch(
+                        g,
+                        few,
+                        arm -> List.of(sift(arm, rows, length, count.max(1), order)),
+                        arm -> List.of(positions(arm, rows, length, _ -> length.to(I32), count, order)))
+                .getFirst();
+    }
+
+    /**
+     * Sorts only what can be among the first few. Each of twice as many groups has a winner, and nothing that comes
+     * after {@code count} winners is needed.
+     */
+    private static Val sift(GraphBuilder g, List<Dim> rows, Dim length, Dim count, Order order) {
+        Dim groups = count.times(2);
+        Dim size = length.floorDiv(groups);
+        Val winners = g.map(INT32, Tuples.appended(rows, groups), index -> {
+            Dim start = index.getLast().times(size);
+            return Fold.serial(List.of(size), List.of(start.to(I32)), (step, best) -> {
+                        Dim own = start.plus(step.getFirst());
+                        Expr wins = order.before(index.subList(0, rows.size()), own, Dim.clamped(best.getFirst(), length));
+                        return List.of(wins.select(own.to(I32), best.getFirst()));
+                    })
+                    .getFirst();
+        });
+        Val ranked = positions(g, rows, groups, through(winners, length, order));
+        Function<List<Dim>, Expr> needed = index -> {
+            List<Dim> row = index.subList(0, rows.size());
+            Dim bound = at(winners, row, at(ranked, row, count.minus(1), groups), length);
+            return order.before(row, bound, index.getLast()).not();
+        };
+        return among(g, Tuples.appended(rows, length), needed, count, order).positions();
+    }
+
+    /** Sorts the wanted positions along the last axis of a shape, of which the first {@code limit} are worked out. */
+    static Compactions.Chosen among(GraphBuilder g, List<Dim> shape, Function<List<Dim>, Expr> wanted, Dim limit, Order order) {
+        List<Dim> rows = shape.subList(0, shape.size() - 1);
+        Dim length = shape.getLast();
+        Compactions.Chosen chosen = Compactions.choose(g, shape, wanted);
+        Val sorted = positions(g, rows, length, chosen.counts()::at, limit, through(chosen.positions(), length, order));
+        Val positions = g.map(INT32, shape, index ->
+                chosen.positions().at(Indices.with(index, rows.size(), Dim.clamped(sorted.at(index), length))));
+        return new Compactions.Chosen(positions, chosen.counts());
+    }
+
+    /** The order of a table's entries, which are themselves positions below {@code length}. */
+    private static Order through(Val table, Dim length, Order order) {
+        return (row, a, b) -> order.before(row, at(table, row, a, length), at(table, row, b, length));
+    }
+
+    /** An entry of a table of positions below {@code length}. */
+    static Dim at(Val table, List<Dim> row, Dim entry, Dim length) {
+        return Dim.clamped(table.at(Tuples.appended(row, entry)), length);
+    }
+
     /** For each row, its positions in order: int32 [rows..., length]. */
     public static Val positions(GraphBuilder g, List<Dim> rows, Dim length, Order order) {
         return positions(g, rows, length, _ -> length.to(I32), length, order);
@@ -83,8 +142,7 @@ public final class Sorts {
      * Sorts the first {@code length} positions of each row, out of {@code capacity}. Only the first {@code limit} of
      * the result are worked out, and the others are arbitrary.
      */
-    static Val positions(
-            GraphBuilder g, List<Dim> rows, Dim capacity, Function<List<Dim>, Expr> length, Dim limit, Order order) {
+    private static Val positions(GraphBuilder g, List<Dim> rows, Dim capacity, Function<List<Dim>, Expr> length, Dim limit, Order order) {
         Sorts sort = new Sorts(rows, capacity, length, limit, order);
         Val runs = sort.sortTiles(g);
         Dim passes = passes(capacity, TILE);

@@ -49,27 +49,18 @@ public final class Suppression {
         Operands.requireShape(g, "boxes", boxes, scores.dim(0), count, Dim.of(4));
         List<Dim> classes = scores.shape().subList(0, 2);
         Expr least = limits.score;
-        Compactions.Chosen good = Compactions.choose(
+        Compactions.Chosen good = Sorts.among(
                 g,
                 scores.shape(),
-                index -> least == null ? Expr.TRUE : scores.at(index).gt(least.to(scores.scalar())));
-        BiFunction<List<Dim>, Dim, Dim> candidate =
-                (row, i) -> Dim.clamped(good.positions().at(Tuples.appended(row, i)), count);
-        Val order = Sorts.positions(
-                g,
-                classes,
+                index -> least == null ? Expr.TRUE : scores.at(index).gt(least.to(scores.scalar())),
                 count,
-                good.counts()::at,
-                count,
-                (row, a, b) -> Sorts.less(
-                        scores.at(Tuples.appended(row, candidate.apply(row, b))),
-                        scores.at(Tuples.appended(row, candidate.apply(row, a)))));
+                (row, a, b) -> Sorts.less(scores.at(Tuples.appended(row, b)), scores.at(Tuples.appended(row, a))));
         Dim most = limits.most.max(0).min(count);
         List<Dim> slots = Tuples.appended(classes, most);
         Val kept = g.routine(classes, (r, row) -> {
                     var chosen = r.output(INT32, slots, _ -> Expr.of(I32, -1));
                     Function<Dim, Dim> ranked =
-                            i -> candidate.apply(row, Dim.clamped(order.at(Tuples.appended(row, i)), count));
+                            i -> Sorts.at(good.positions(), row, i, count);
                     Sweep sweep = new Sweep(r, row, scores.shape(), boxes.scalar());
                     Expr candidates = good.counts().at(row);
                     r.inParallel(

@@ -59,7 +59,7 @@ class HostRouteTest {
         assertThat(cases.stream().filter(HostRouteTest::usesHost).map(HostRouteTest::name))
                 .contains("test_string_concat")
                 .allMatch(name -> name.matches(
-                        "(?i)test_(.*string.*|strnorm_.*|regex_.*|image_decoder_.*|ai_onnx_ml_label_encoder_.*)"));
+                        "(?i)test_(.*string.*|strnorm.*|regex_.*|image_decoder_.*|ai_onnx_ml_label_encoder_.*)"));
     }
 
     private static String name(Path folder) {

@@ -137,7 +137,7 @@ class RoutinesTest {
         check(
                 (g, x) -> List.of(Sorts.top(g, x.get(0), 0, Dim.of(g.readScalar(x.get(1))), true)
                         .positions()),
-                size -> List.of(tied(size), Tensor.of(new long[] {Math.min(size / 3, 1000)})),
+                size -> List.of(tied(size), Tensor.of(new long[] {Math.min(size > 500 ? size / 9 : size / 3, 1000)})),
                 x -> List.of(vector(order(x.get(0).toDoubleArray(), 0, x.get(0).count(), true)
                         .limit(x.get(1).toLongArray()[0])
                         .asLongStream())),
