@@ -99,6 +99,7 @@ class OnnxLoadingTest {
         assertThat(stored(15, sparse.apply(longs(1, 5)))).isEqualTo(dense);
         assertThat(stored(15, sparse.apply(longs(0, 1, 1, 2).reshape(2, 2)))).isEqualTo(dense);
         assertRefused(returning(15, sparse.apply(longs(1, 6))), "below 6", "found 6");
+        assertRefused(returning(15, sparse.apply(longs(1, 5)).add(3, 1 << 28)), "elements in all");
     }
 
     @Test

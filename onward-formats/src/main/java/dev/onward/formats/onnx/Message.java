@@ -168,7 +168,8 @@ final class Message {
                 throw damaged("whole " + type + " values", size + " bytes");
             }
         }
-        if (parts.size() == 1 && parts.getFirst().bytes instanceof MemorySegment packed) {
+        MemorySegment packed = parts.size() == 1 ? parts.getFirst().bytes : null;
+        if (packed != null) {
             return packed;
         }
         MemorySegment joined = Elements.allocate(type, size / type.bytes());

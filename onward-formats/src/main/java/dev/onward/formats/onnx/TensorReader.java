@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Decodes {@code TensorProto} and {@code SparseTensorProto}. Whole-byte raw data stays where it is in the file. */
-record TensorReader(MappedFiles files) {
+final class TensorReader {
     private static final int DIMS = 1;
     private static final int DATA_TYPE = 2;
     private static final int SEGMENT = 3;
@@ -35,7 +35,14 @@ record TensorReader(MappedFiles files) {
     private static final int SPARSE_DIMS = 3;
 
     /** A few bytes of a file must not be able to ask for all of the heap. */
-    private static final long LARGEST_SPARSE = 1 << 26;
+    private static final long MOST_SPARSE_ELEMENTS = 1 << 27;
+
+    private final MappedFiles files;
+    private long sparseElements;
+
+    TensorReader(MappedFiles files) {
+        this.files = files;
+    }
 
     static String name(Message tensor) {
         return tensor.string(NAME);
@@ -118,9 +125,10 @@ record TensorReader(MappedFiles files) {
         Tensor values = dense(sparse.message(SPARSE_VALUES));
         long[] shape = sparse.integers(SPARSE_DIMS);
         int count = Sizes.count(shape);
-        if (count > LARGEST_SPARSE) {
-            throw new OnwardException("expected a sparse tensor of at most " + LARGEST_SPARSE + " elements, but found "
-                    + Arrays.toString(shape));
+        sparseElements += count;
+        if (sparseElements > MOST_SPARSE_ELEMENTS) {
+            throw new OnwardException("expected sparse tensors of at most " + MOST_SPARSE_ELEMENTS
+                    + " elements in all, but found " + sparseElements);
         }
         int[] positions = positions(dense(sparse.message(SPARSE_INDICES)), values, shape);
         if (values.type() == ElementType.STRING) {
