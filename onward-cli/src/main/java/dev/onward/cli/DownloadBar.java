@@ -1,7 +1,9 @@
 package dev.onward.cli;
 
 import dev.onward.formats.hub.Hub;
+import java.io.Console;
 import java.io.PrintWriter;
+import java.util.Optional;
 import me.tongfei.progressbar.DelegatingProgressBarConsumer;
 import me.tongfei.progressbar.ProgressBar;
 import me.tongfei.progressbar.ProgressBarBuilder;
@@ -12,7 +14,7 @@ final class DownloadBar implements Hub.Transfer {
     private static final int WIDTH = 79;
 
     private final PrintWriter err;
-    private final boolean terminal = System.console() != null;
+    private final boolean terminal = Optional.ofNullable(System.console()).filter(Console::isTerminal).isPresent();
     private final ProgressBar bar;
 
     DownloadBar(String path, long size, PrintWriter err) {

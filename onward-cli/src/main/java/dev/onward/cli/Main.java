@@ -36,6 +36,7 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] args) {
+        VectorModule.load();
         System.exit(execute(new PrintWriter(System.out, true, UTF_8), new PrintWriter(System.err, true, UTF_8), args));
     }
 

@@ -69,7 +69,7 @@ class HubTest {
     private void serve(HttpServer server, String path, HttpHandler handler) {
         server.createContext(path, exchange -> {
             requests.add(path + " " + exchange.getRequestHeaders().getFirst("Authorization"));
-            if (server == hub) {
+            if (server.equals(hub)) {
                 exchange.getResponseHeaders().add("X-Repo-Commit", COMMIT);
             }
             handler.handle(exchange);
