@@ -98,7 +98,8 @@ public final class Sorts {
             Dim start = index.getLast().times(size);
             return Fold.serial(List.of(size), List.of(start.to(I32)), (step, best) -> {
                         Dim own = start.plus(step.getFirst());
-                        Expr wins = order.before(index.subList(0, rows.size()), own, Dim.clamped(best.getFirst(), length));
+                        Expr wins =
+                                order.before(index.subList(0, rows.size()), own, Dim.clamped(best.getFirst(), length));
                         return List.of(wins.select(own.to(I32), best.getFirst()));
                     })
                     .getFirst();
@@ -113,13 +114,17 @@ public final class Sorts {
     }
 
     /** Sorts the wanted positions along the last axis of a shape, of which the first {@code limit} are worked out. */
-    static Compactions.Chosen among(GraphBuilder g, List<Dim> shape, Function<List<Dim>, Expr> wanted, Dim limit, Order order) {
+    static Compactions.Chosen among(
+            GraphBuilder g, List<Dim> shape, Function<List<Dim>, Expr> wanted, Dim limit, Order order) {
         List<Dim> rows = shape.subList(0, shape.size() - 1);
         Dim length = shape.getLast();
         Compactions.Chosen chosen = Compactions.choose(g, shape, wanted);
         Val sorted = positions(g, rows, length, chosen.counts()::at, limit, through(chosen.positions(), length, order));
-        Val positions = g.map(INT32, shape, index ->
-                chosen.positions().at(Indices.with(index, rows.size(), Dim.clamped(sorted.at(index), length))));
+        Val positions = g.map(
+                INT32,
+                shape,
+                index ->
+                        chosen.positions().at(Indices.with(index, rows.size(), Dim.clamped(sorted.at(index), length))));
         return new Compactions.Chosen(positions, chosen.counts());
     }
 
@@ -142,7 +147,8 @@ public final class Sorts {
      * Sorts the first {@code length} positions of each row, out of {@code capacity}. Only the first {@code limit} of
      * the result are worked out, and the others are arbitrary.
      */
-    private static Val positions(GraphBuilder g, List<Dim> rows, Dim capacity, Function<List<Dim>, Expr> length, Dim limit, Order order) {
+    private static Val positions(
+            GraphBuilder g, List<Dim> rows, Dim capacity, Function<List<Dim>, Expr> length, Dim limit, Order order) {
         Sorts sort = new Sorts(rows, capacity, length, limit, order);
         Val runs = sort.sortTiles(g);
         Dim passes = passes(capacity, TILE);

@@ -16,7 +16,6 @@ import dev.onward.ir.Val;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -59,8 +58,7 @@ public final class Suppression {
         List<Dim> slots = Tuples.appended(classes, most);
         Val kept = g.routine(classes, (r, row) -> {
                     var chosen = r.output(INT32, slots, _ -> Expr.of(I32, -1));
-                    Function<Dim, Dim> ranked =
-                            i -> Sorts.at(good.positions(), row, i, count);
+                    Function<Dim, Dim> ranked = i -> Sorts.at(good.positions(), row, i, count);
                     Sweep sweep = new Sweep(r, row, scores.shape(), boxes.scalar());
                     Expr candidates = good.counts().at(row);
                     r.inParallel(
