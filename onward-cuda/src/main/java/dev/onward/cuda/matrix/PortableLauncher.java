@@ -135,6 +135,7 @@ final class PortableLauncher implements Launcher {
                 .with("BATCH_AXES", batch.size())
                 .with("LEFT", left.access(channels, format.width()))
                 .with("RIGHT", right.access(product.hasWeights() ? Dim.ZERO : depth, format.width()))
+                .with("CONSTANT_RIGHT", product.hasWeights())
                 .with("WINDOWED", !product.isPointwise())
                 .with(
                         "SPATIAL_AXES",

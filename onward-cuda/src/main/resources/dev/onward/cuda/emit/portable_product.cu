@@ -9,6 +9,7 @@
 //   FORMAT, BM, BN, WARPS_M, WARPS_N, STAGES   the arithmetic and the tile
 //   BATCH_AXES                                 how many axes the batch has; the groups of a convolution are one
 //   LEFT, RIGHT                                how each operand is read: see Access
+//   CONSTANT_RIGHT                             whether right may be read before the previous kernel has ended
 //   WINDOWED                                   whether left is gathered from an image; k is tap * CHANNELS + channel
 //   SPATIAL_AXES, CHANNELS, SIZE(axis), STRIDE(axis), DILATION(axis)   that window, in the last of three axes
 //   BIASED, OTHERS, VECTORS                    what the epilogue reads: a bias, tensors, and vectors along the columns
@@ -134,7 +135,7 @@ DEVICE bool gather_splits(float (&sums)[MI][NI][4], const Problem& p, u32 tile, 
   __syncthreads();
   if (!is_last) return false;
   __threadfence();
-  for (u32 s = 0; s < splits; s++) UNROLL for (int f = 0; f < MI * NI; f++) {
+  _Pragma("unroll (MI == 2 ? 4 : 1)") for (u32 s = 0; s < splits; s++) UNROLL for (int f = 0; f < MI * NI; f++) {
     const float4 part = __ldcg(parts + (s * MI * NI + f) * THREADS);
     UNROLL for (int e = 0; e < 4; e++) sums[f / NI][f % NI][e] = (s ? sums[f / NI][f % NI][e] : 0) + (&part.x)[e];
   }
@@ -144,18 +145,22 @@ DEVICE bool gather_splits(float (&sums)[MI][NI][4], const Problem& p, u32 tile, 
 DEVICE float widen(Element value) { return FORMAT >= FP16 ? unpack_low<FORMAT>(value) : __uint_as_float(value); }
 DEVICE Element narrow(float value) { return FORMAT >= FP16 ? pack_pair<FORMAT>(value, 0) : __float_as_uint(value); }
 
-template <int N> DEVICE void finish(const Problem& p, const float* sums, u32 batch, u32 row, u32 column) {
-  auto at = [&](int r) { return p.results[r].data + batch * p.results[r].batch_stride + row * (u32)p.results[r].pitch + column; };
-  Run<N, Element> others[OTHERS + 1], result;
-  UNROLL for (int r = 0; r < OTHERS; r++) others[r] = load_run<N>(at(1 + r));
-  UNROLL for (int e = 0; e < N; e++) {
+constexpr int RUN = PAIRED ? 2 : 1;
+
+DEVICE Element* result_at(const Problem& p, int r, u32 batch, u32 row, u32 column) {
+  return p.results[r].data + batch * p.results[r].batch_stride + (row * (u32)p.results[r].pitch + column);
+}
+
+DEVICE void apply_epilogue(const Problem& p, float* sums, u32 batch, u32 row, u32 column) {
+  Run<RUN, Element> others[OTHERS + 1];
+  UNROLL for (int r = 0; r < OTHERS; r++) others[r] = load_run<RUN>(result_at(p, 1 + r, batch, row, column));
+  UNROLL for (int e = 0; e < RUN; e++) {
     const float* vector = p.vectors + batch * p.vector_batch_stride + column + e;
     float x[1 + OTHERS + VECTORS] = {BIASED ? sums[e] + __ldg(vector) : sums[e]};
     UNROLL for (int r = 0; r < OTHERS; r++) x[1 + r] = widen(others[r].cells[e]);
     UNROLL for (int v = 0; v < VECTORS; v++) x[1 + OTHERS + v] = __ldg(vector + (1 + v) * p.vector_stride);
-    result.cells[e] = narrow(epilogue(x));
+    sums[e] = epilogue(x);
   }
-  store_run(at(0), result);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) portable_product(const __grid_constant__ Problem p) {
@@ -170,15 +175,17 @@ extern "C" __global__ void __launch_bounds__(THREADS) portable_product(const __g
   const int steps = min((int)p.steps_per_split, (int)((p.depth + BK - 1) / BK) - first_step);
   const Loader<BM, LEFT, WINDOWED> left(p, p.left, batch, first_row, rows);
   const Loader<BN, RIGHT, false> right(p, p.right, batch, first_column, columns);
+  auto load_right = [&](int step) { right.load(p, shared + step % STAGES * STAGE_BYTES + BM * PITCH, (first_step + step) * BK); };
   auto load = [&](int step) {
     if (step < steps) {
       left.load(p, shared + step % STAGES * STAGE_BYTES, (first_step + step) * BK);
-      right.load(p, shared + step % STAGES * STAGE_BYTES + BM * PITCH, (first_step + step) * BK);
+      if (!CONSTANT_RIGHT || step >= STAGES - 1) load_right(step);
     }
     commit_copies();
   };
   float sums[MI][NI][4] = {};
 
+  if (CONSTANT_RIGHT) for (int step = 0; step < min(STAGES - 1, steps); step++) load_right(step);
   await_previous_kernel();
   _Pragma("unroll 1") for (int step = 1 - STAGES; step < steps; step++) {
     if (step >= 0) await_copies<STAGES - 2>();
@@ -188,10 +195,17 @@ extern "C" __global__ void __launch_bounds__(THREADS) portable_product(const __g
   }
   if (splits > 1 && !gather_splits(sums, p, tile, split, splits)) return;
 
-  UNROLL for (int i = 0; i < 2 * MI; i++) UNROLL for (int j = 0; j < NI; j++) {
-    const u32 row = first_row + warp_row + 8 * i + lane / 4, column = first_column + warp_column + 8 * j + lane % 4 * 2;
-    constexpr int N = PAIRED ? 2 : 1;
-    UNROLL for (int e = 0; e < 2; e += N)
-      if (row < rows && column + e < columns) finish<N>(p, sums[i / 2][j] + i % 2 * 2 + e, batch, row, column + e);
-  }
+  // Every load comes before the first store, with no branch around it, so that all are in flight together.
+  UNROLL for (int stores = 0; stores < 2; stores++)
+    UNROLL for (int i = 0; i < 2 * MI; i++) UNROLL for (int j = 0; j < NI; j++) UNROLL for (int e = 0; e < 2; e += RUN) {
+      const u32 row = first_row + warp_row + 8 * i + lane / 4, column = first_column + warp_column + 8 * j + lane % 4 * 2 + e;
+      float* values = sums[i / 2][j] + i % 2 * 2 + e;
+      if (!stores) {
+        apply_epilogue(p, values, batch, min(row, rows - 1), min(column, columns - RUN));
+      } else if (row < rows && column < columns) {
+        Run<RUN, Element> run;
+        UNROLL for (int c = 0; c < RUN; c++) run.cells[c] = narrow(values[c]);
+        store_run(result_at(p, 0, batch, row, column), run);
+      }
+    }
 }
