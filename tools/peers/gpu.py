@@ -20,9 +20,9 @@ def fp16_error(name: str, batch: int) -> float:
     """Of eager fp16 against full fp32, on the input that the exported case has."""
     module, example = build(name, batch)
     module, example = module.cuda(), example.cuda()
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        exact = module(example)
-        rounded = module.half()(example.half() if example.is_floating_point() else example)
+    torch.backends.cudnn.allow_tf32 = False
+    exact = module(example)
+    rounded = module.half()(example.half() if example.is_floating_point() else example)
     return relative_l2(exact.cpu().numpy(), rounded.float().cpu().numpy())
 
 
