@@ -14,9 +14,7 @@ import dev.onward.ir.Val;
 import dev.onward.ir.Walker;
 import dev.onward.ops.Indices;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -31,7 +29,10 @@ public record AttentionFusion(Predicate<Pattern.Attention> suits) implements Pas
         List<Node> nodes = new ArrayList<>();
         ScoreFunctions functions = new ScoreFunctions(stretch);
         for (Node node : stretch.nodes()) {
-            nodes.addAll(pattern(node) instanceof Pattern.MatMul weighing ? fuse(stretch, functions, node, weighing) : List.of(node));
+            nodes.addAll(
+                    pattern(node) instanceof Pattern.MatMul weighing
+                            ? fuse(stretch, functions, node, weighing)
+                            : List.of(node));
         }
         return stretch.with(nodes);
     }
@@ -42,7 +43,9 @@ public record AttentionFusion(Predicate<Pattern.Attention> suits) implements Pas
 
     /** Whether a product is of one or two batch axes, with nothing else to it. */
     static boolean isBatched(Pattern.MatMul product) {
-        return product.bias() == null && !product.exact() && (product.right().rank() == 3 || product.right().rank() == 4);
+        return product.bias() == null
+                && !product.exact()
+                && (product.right().rank() == 3 || product.right().rank() == 4);
     }
 
     private List<Node> fuse(Stretch stretch, ScoreFunctions functions, Node node, Pattern.MatMul weighing) {
@@ -71,7 +74,10 @@ public record AttentionFusion(Predicate<Pattern.Attention> suits) implements Pas
     /** A view of rank 4, with its last two axes swapped if asked. */
     private static Val inHeads(GraphBuilder g, Val x, boolean swap) {
         List<Dim> shape = x.rank() == 4 ? x.shape() : Indices.inserted(x.shape(), 0, Dim.ONE);
-        return g.map(x.element(), swap ? swapped(shape, 2) : shape, index -> x.at(Indices.from(swap ? swapped(index, 2) : index, 4 - x.rank())));
+        return g.map(
+                x.element(),
+                swap ? swapped(shape, 2) : shape,
+                index -> x.at(Indices.from(swap ? swapped(index, 2) : index, 4 - x.rank())));
     }
 
     private static List<Dim> swapped(List<Dim> items, int first) {
@@ -88,28 +94,41 @@ public record AttentionFusion(Predicate<Pattern.Attention> suits) implements Pas
         List<Val> inputs = new ArrayList<>(node.inputs());
         inputs.addAll(List.of(attention.queries(), attention.keys(), attention.values()));
         inputs.addAll(attention.scores().others());
-        List<Node> nodes = new ArrayList<>(List.of(new Node(new Op.Map(axes, body, attention), inputs, List.of(result), node.origin())));
-        nodes.addAll(stretch.redefine(node, g -> g.map(old.element(), old.shape(), index -> result.at(swapped(added == 0 ? index : Indices.inserted(index, 0, Dim.ZERO), 1)))));
+        List<Node> nodes = new ArrayList<>(
+                List.of(new Node(new Op.Map(axes, body, attention), inputs, List.of(result), node.origin())));
+        nodes.addAll(stretch.redefine(
+                node,
+                g -> g.map(
+                        old.element(),
+                        old.shape(),
+                        index -> result.at(swapped(added == 0 ? index : Indices.inserted(index, 0, Dim.ZERO), 1)))));
         return nodes;
     }
 
     /** The tensor of which these weights are a copy with 0 for NaN, as PyTorch exports them, or null. */
     private static @Nullable Val withoutNaNGuard(Stretch stretch, Val weights) {
         Node node = stretch.producer(weights);
-        if (node == null || !(node.op() instanceof Op.Map map) || map.pattern() != null || map.body().hasFold()) {
+        if (node == null
+                || !(node.op() instanceof Op.Map map)
+                || map.pattern() != null
+                || map.body().hasFold()) {
             return null;
         }
         Expr body = new Rewriter() {
             @Override
             protected Expr load(Term.Load load) {
-                Node test = stretch.producer(load.tensor());
-                boolean isTest = !load.tensor().element().isFloat() && test != null && test.op() instanceof Op.Map;
-                return isTest ? ((Op.Map) test.op()).at(load.index()) : super.load(load);
+                boolean isFloat = load.tensor().element().isFloat();
+                return !isFloat
+                                && stretch.producer(load.tensor()) instanceof Node test
+                                && test.op() instanceof Op.Map is
+                        ? is.at(load.index())
+                        : super.load(load);
             }
         }.apply(map.body());
         for (Term.Load load : Walker.loads(body)) {
             Expr x = load.tensor().at(load.index());
-            if (load.tensor().type().equals(weights.type()) && load.index().equals(map.axes().index())
+            if (load.tensor().type().equals(weights.type())
+                    && load.index().equals(map.axes().index())
                     && body.equals(x.isNaN().select(x.constant(0), x))) {
                 return load.tensor();
             }

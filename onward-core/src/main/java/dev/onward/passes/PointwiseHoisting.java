@@ -33,7 +33,8 @@ public final class PointwiseHoisting implements Pass {
         Val source = node.inputs().getFirst();
         Node producer = stretch.producer(source);
         while (producer != null && stretch.onlyUser(source) != null && producer.op() instanceof Op.Map step) {
-            if ((step.pattern() instanceof Pattern.Conv || step.pattern() instanceof Pattern.MatMul) && !views.isEmpty()) {
+            if ((step.pattern() instanceof Pattern.Conv || step.pattern() instanceof Pattern.MatMul)
+                    && !views.isEmpty()) {
                 Val start = source;
                 return stretch.redefine(node, g -> rebuild(g, node, map, start, views));
             }

@@ -44,7 +44,8 @@ final class ScoreFunctions {
     }
 
     /** Adds any new masks to the builder. Returns null unless the scores are pointwise in one batched product. */
-    @Nullable Found find(GraphBuilder g, Val scores) {
+    @Nullable
+    Found find(GraphBuilder g, Val scores) {
         Axes axes = spaces.computeIfAbsent(scores.shape(), Axes::over);
         Inliner inliner = new Inliner(axes);
         Expr score = inliner.apply(scores.at(axes.index()));
@@ -123,7 +124,10 @@ final class ScoreFunctions {
         }
         if (!expr.symbols().contains(element)) {
             boolean fitsFloat = expr.type() == Scalar.F32 || expr.type() == Scalar.BOOL;
-            return fitsFloat ? Expr.variable(Scalar.F32, parts.computeIfAbsent(expr, _ -> Symbol.variable())).to(expr.type()) : null;
+            return fitsFloat
+                    ? Expr.variable(Scalar.F32, parts.computeIfAbsent(expr, _ -> Symbol.variable()))
+                            .to(expr.type())
+                    : null;
         }
         if (!(expr.term() instanceof Term.Apply(Prim prim, List<Expr> operands))) {
             return null;
@@ -146,9 +150,16 @@ final class ScoreFunctions {
                 .boxed()
                 .toList();
         Axes own = axes.select(varying);
-        Val stored = g.map(ElementType.FLOAT32, own.extents(), index -> new Rewriter().bind(own, index).apply(part).to(Scalar.F32));
+        Val stored = g.map(
+                ElementType.FLOAT32,
+                own.extents(),
+                index -> new Rewriter().bind(own, index).apply(part).to(Scalar.F32));
         int added = 4 - axes.rank();
         List<Dim> shape = added == 0 ? axes.extents() : Indices.inserted(axes.extents(), 0, Dim.ONE);
-        return g.map(ElementType.FLOAT32, shape, index -> stored.at(varying.stream().map(axis -> index.get(axis + added)).toList()));
+        return g.map(
+                ElementType.FLOAT32,
+                shape,
+                index -> stored.at(
+                        varying.stream().map(axis -> index.get(axis + added)).toList()));
     }
 }

@@ -30,7 +30,8 @@ public final class SiblingProducts implements Pass {
         Map<Val, List<Node>> families = new HashMap<>();
         for (Node node : stretch.nodes()) {
             if (isJoinable(stretch, node)) {
-                families.computeIfAbsent(product(node).left(), _ -> new ArrayList<>()).add(node);
+                families.computeIfAbsent(product(node).left(), _ -> new ArrayList<>())
+                        .add(node);
             }
         }
         for (List<Node> family : families.values()) {
@@ -55,7 +56,8 @@ public final class SiblingProducts implements Pass {
                 && (product.bias() == null || product.bias().isConstant())
                 && !stretch.isExported(node.output())
                 && stretch.users(node.output()).stream()
-                        .allMatch(user -> user.op() instanceof Op.Map view && view.body().term() instanceof Term.Load);
+                        .allMatch(user ->
+                                user.op() instanceof Op.Map view && view.body().term() instanceof Term.Load);
     }
 
     private static Pattern.MatMul product(Node node) {
@@ -65,20 +67,28 @@ public final class SiblingProducts implements Pass {
     private static List<Node> join(Stretch stretch, List<Node> family) {
         Node first = family.getFirst();
         GraphBuilder constants = stretch.builder(first);
-        List<Pattern.MatMul> products = family.stream().map(SiblingProducts::product).toList();
-        Val weights = Shapes.concat(constants, products.stream().map(Pattern.MatMul::right).toList(), 1);
-        Val bias = Shapes.concat(constants, products.stream().map(product -> bias(constants, product)).toList(), 0);
+        List<Pattern.MatMul> products =
+                family.stream().map(SiblingProducts::product).toList();
+        Val weights = Shapes.concat(
+                constants, products.stream().map(Pattern.MatMul::right).toList(), 1);
+        Val bias = Shapes.concat(
+                constants,
+                products.stream().map(product -> bias(constants, product)).toList(),
+                0);
         if (!weights.isConstant() || !bias.isConstant()) {
             return family;
         }
         int last = first.output().rank() - 1;
-        Val whole = Val.of(new Type.Array(weights.element(), Indices.with(first.output().shape(), last, weights.dim(1))));
+        Val whole = Val.of(
+                new Type.Array(weights.element(), Indices.with(first.output().shape(), last, weights.dim(1))));
         Node joined = new Node(first.op(), first.inputs(), List.of(whole), first.origin());
-        List<Node> nodes = new ArrayList<>(stretch.redefine(joined, g -> MatMuls.product(g, product(first).left(), weights, bias)));
+        List<Node> nodes = new ArrayList<>(
+                stretch.redefine(joined, g -> MatMuls.product(g, product(first).left(), weights, bias)));
         Dim start = Dim.ZERO;
         for (Node node : family) {
             Dim from = start;
-            nodes.addAll(stretch.redefine(node, g -> Shapes.narrow(g, whole, last, from, node.output().dim(last))));
+            nodes.addAll(stretch.redefine(
+                    node, g -> Shapes.narrow(g, whole, last, from, node.output().dim(last))));
             start = start.plus(node.output().dim(last));
         }
         return nodes;

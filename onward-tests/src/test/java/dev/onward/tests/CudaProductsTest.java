@@ -165,7 +165,13 @@ class CudaProductsTest {
                     for (int part = 0; part < 3; part++) {
                         Val projected = MatMuls.matmul(g, x.get(0), g.constant(random(part, 4, (long) heads * depth)));
                         Val split = Attentions.splitHeads(g, projected, Dim.of(heads));
-                        parts.add(flat ? Shapes.reshape(g, split, List.of(split.dim(0).times(heads), split.dim(2), split.dim(3))) : split);
+                        parts.add(
+                                flat
+                                        ? Shapes.reshape(
+                                                g,
+                                                split,
+                                                List.of(split.dim(0).times(heads), split.dim(2), split.dim(3)))
+                                        : split);
                     }
                     Val keys = Shapes.transpose(g, parts.get(1), flat ? List.of(0, 2, 1) : List.of(0, 1, 3, 2));
                     Val products = MatMuls.matmul(g, parts.get(0), keys);
@@ -176,11 +182,16 @@ class CudaProductsTest {
                         return switch (kind) {
                             case 0 -> score;
                             case 1 -> score.add(mark.gt(0.5).select(mark.constant(-Float.MAX_VALUE), mark));
-                            default -> i.get(last).lt(i.get(last - 1).plus(kind == 2 ? 1 : -1)).select(score, score.constant(Double.NEGATIVE_INFINITY));
+                            default ->
+                                i.get(last)
+                                        .lt(i.get(last - 1).plus(kind == 2 ? 1 : -1))
+                                        .select(score, score.constant(Double.NEGATIVE_INFINITY));
                         };
                     });
                     Val soft = Normalisations.softmax(g, scores, List.of(last));
-                    Val weights = kind < 4 ? soft : Elementwise.unary(g, soft, w -> w.isNaN().select(w.constant(0), w));
+                    Val weights = kind < 4
+                            ? soft
+                            : Elementwise.unary(g, soft, w -> w.isNaN().select(w.constant(0), w));
                     return MatMuls.matmul(g, weights, parts.get(2));
                 },
                 random(4, batch, length, 4));

@@ -66,7 +66,8 @@ public final class Library {
     public void load(Gpu gpu, Nvrtc nvrtc, KernelCache cache) {
         List<String> options = nvrtc.options(gpu.chip());
         List<ForkJoinTask<byte[]>> compiles = sources().stream()
-                .map(source -> ForkJoinTask.adapt(() -> cache.get(nvrtc.version() + options + source, () -> nvrtc.compile(source, options))))
+                .map(source -> ForkJoinTask.adapt(
+                        () -> cache.get(nvrtc.version() + options + source, () -> nvrtc.compile(source, options))))
                 .toList();
         compiles.forEach(ForkJoinTask::fork);
         // All must end before any failure is reported, because NVRTC crashes if the process exits under it.

@@ -28,7 +28,8 @@ record AttentionClaim(Library library, Pattern.Attention attention, Format forma
 
     static boolean suits(Pattern.Attention attention) {
         return Stream.of(attention.queries().dim(3), attention.values().dim(3))
-                .allMatch(depth -> depth.isConstant() && depth.isMultipleOf(8) && depth.value() > 0 && depth.value() <= DEEPEST);
+                .allMatch(depth ->
+                        depth.isConstant() && depth.isMultipleOf(8) && depth.value() > 0 && depth.value() <= DEEPEST);
     }
 
     @Override
@@ -60,7 +61,10 @@ record AttentionClaim(Library library, Pattern.Attention attention, Format forma
         Pointwise scores = attention.scores();
         long depth = attention.queries().dim(3).value();
         long valueDepth = attention.values().dim(3).value();
-        String source = new Defines(format, ScalarFunction.of(scores.parameters(), scores.result()), scores.others().size())
+        String source = new Defines(
+                        format,
+                        ScalarFunction.of(scores.parameters(), scores.result()),
+                        scores.others().size())
                 .with("WARPS", WARPS)
                 .with("DEPTH", depth)
                 .with("VALUE_DEPTH", valueDepth)
@@ -74,14 +78,17 @@ record AttentionClaim(Library library, Pattern.Attention attention, Format forma
             long heads = binding.size(output.shape().get(2));
             long queries = binding.size(output.shape().get(1));
             LongStream.Builder problem = LongStream.builder();
-            problem.add(heads).add(queries).add(binding.size(inputs.get(1).shape().get(2)));
+            problem.add(heads)
+                    .add(queries)
+                    .add(binding.size(inputs.get(1).shape().get(2)));
             inputs.subList(0, 3).forEach(view -> add(problem, binding, view, 0, 1, 2, 3));
             add(problem, binding, output, 0, 2, 1, 3);
             inputs.subList(3, inputs.size()).forEach(view -> add(problem, binding, view, 0, 1, 2, 3));
             // C has no empty arrays, so the structure ends in one mask more than there are.
             add(problem, binding, output, 0, 0, 0, 0);
             long blocks = binding.size(output.shape().getFirst()) * heads * Math.ceilDiv(queries, QUERIES);
-            return new KernelLaunch((CudaStream) stream, function, blocks, 32 * WARPS).with(problem.build().toArray());
+            return new KernelLaunch((CudaStream) stream, function, blocks, 32 * WARPS)
+                    .with(problem.build().toArray());
         };
     }
 

@@ -13,8 +13,8 @@ import dev.onward.passes.SiblingProducts;
 import dev.onward.passes.SpaceToDepthStem;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
-import java.util.function.Predicate;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -35,11 +35,13 @@ public record Products(
 
     /** The rewrites that suit the templates. */
     public static List<Pass> passes(Chip chip, Precision precision) {
-        Predicate<ElementType> isNarrow = type -> Format.of(type, precision, chip) instanceof Format format && format.isNarrow();
+        Predicate<ElementType> isNarrow =
+                type -> Format.of(type, precision, chip) instanceof Format format && format.isNarrow();
         return List.of(
                 new SpaceToDepthStem(isNarrow),
                 new SiblingProducts(),
-                new AttentionFusion(attention -> isNarrow.test(attention.queries().element()) && AttentionClaim.suits(attention)));
+                new AttentionFusion(
+                        attention -> isNarrow.test(attention.queries().element()) && AttentionClaim.suits(attention)));
     }
 
     public @Nullable Claim claim(Pattern pattern, Val output) {
