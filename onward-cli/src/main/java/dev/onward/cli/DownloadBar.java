@@ -14,7 +14,8 @@ final class DownloadBar implements Hub.Transfer {
     private static final int WIDTH = 79;
 
     private final PrintWriter err;
-    private final boolean terminal = Optional.ofNullable(System.console()).filter(Console::isTerminal).isPresent();
+    private final boolean terminal =
+            Optional.ofNullable(System.console()).filter(Console::isTerminal).isPresent();
     private final ProgressBar bar;
 
     DownloadBar(String path, long size, PrintWriter err) {
