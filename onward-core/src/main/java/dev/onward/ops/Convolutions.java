@@ -26,16 +26,7 @@ public final class Convolutions {
         Dim outputs = weights.dim(0);
         Dim depth = weights.dim(1);
         List<Dim> shape = Windows.outputShape(g, x, outputs, window);
-        g.check(
-                x.dim(1)
-                        .eq(depth.times(groups))
-                        .and(outputs.mod(groups).eq(Dim.ZERO))
-                        .and(Indices.same(Indices.from(weights.shape(), 2), window.sizes())),
-                "the weights %s do not suit an input %s with %s groups and a window of %s",
-                weights.shape(),
-                x.shape(),
-                groups,
-                window.sizes());
+        requireWeights(g, x, weights, window, groups, depth.times(groups));
         MatMuls.requireBias(g, x, bias, outputs);
         Expr zero = Expr.of(x.scalar(), 0);
         // A depthwise layer is computed for adjacent channels at once, so their weights should be adjacent too.
@@ -55,5 +46,19 @@ public final class Convolutions {
                     return bias == null ? sum : sum.add(bias.at(output));
                 },
                 new Pattern.Conv(x, weights, bias, window, groups));
+    }
+
+    /** Requires weights whose first axis divides into the groups, and an input with the channels that they take. */
+    static void requireWeights(GraphBuilder g, Val x, Val weights, Window window, int groups, Dim channels) {
+        g.check(
+                x.dim(1)
+                        .eq(channels)
+                        .and(weights.dim(0).mod(groups).eq(Dim.ZERO))
+                        .and(Indices.same(Indices.from(weights.shape(), 2), window.sizes())),
+                "the weights %s do not suit an input %s with %s groups and a window of %s",
+                weights.shape(),
+                x.shape(),
+                groups,
+                window.sizes());
     }
 }

@@ -59,16 +59,7 @@ public final class TransposedConvolutions {
 
     /** Input [N, C, spatial...], weights [C, O / groups, window...], bias [O]. */
     public static Val apply(GraphBuilder g, Val x, Val weights, @Nullable Val bias, Window window, int groups) {
-        g.check(
-                Expr.of(x.rank() == weights.rank())
-                        .and(x.dim(1).eq(weights.dim(0)))
-                        .and(x.dim(1).mod(groups).eq(Dim.ZERO))
-                        .and(Indices.same(Indices.from(weights.shape(), 2), window.sizes())),
-                "the weights %s do not suit an input %s with %s groups and a window of %s",
-                weights.shape(),
-                x.shape(),
-                groups,
-                window.sizes());
+        Convolutions.requireWeights(g, x, weights, window, groups, weights.dim(0));
         Dim perGroup = weights.dim(1);
         MatMuls.requireBias(g, x, bias, perGroup.times(groups));
         List<Division> axes = window.axes().stream().map(Division::of).toList();
