@@ -28,5 +28,10 @@
       <artifactId>re2j</artifactId>
       <version>1.8</version>
     </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>2.23.0</version>
+    </dependency>
   </dependencies>
 </project>

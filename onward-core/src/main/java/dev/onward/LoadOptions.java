@@ -12,6 +12,7 @@ public final class LoadOptions {
     private Precision precision = Precision.MODEL;
     private int threads = Runtime.getRuntime().availableProcessors();
     private List<Map<String, List<Long>>> shapes = List.of();
+    private String method = Method.FORWARD;
     private boolean passes = true;
     private boolean fixedSizes = true;
 
@@ -28,6 +29,7 @@ public final class LoadOptions {
         copy.precision = precision;
         copy.threads = threads;
         copy.shapes = shapes;
+        copy.method = method;
         copy.passes = passes;
         copy.fixedSizes = fixedSizes;
         return copy;
@@ -61,6 +63,13 @@ public final class LoadOptions {
         return copy;
     }
 
+    /** The method that {@code run} calls, for a TorchScript module that has more than {@code forward}. */
+    public LoadOptions withMethod(String name) {
+        LoadOptions copy = copy();
+        copy.method = name;
+        return copy;
+    }
+
     /** With false, nothing is fused or folded. This is for finding faults. */
     public LoadOptions withPasses(boolean enabled) {
         LoadOptions copy = copy();
@@ -89,6 +98,10 @@ public final class LoadOptions {
 
     public List<Map<String, List<Long>>> shapes() {
         return shapes;
+    }
+
+    public String method() {
+        return method;
     }
 
     public boolean passes() {

@@ -2,7 +2,7 @@ package dev.onward;
 
 import dev.onward.plan.Program;
 import dev.onward.source.ModelFiles;
-import dev.onward.source.SourceModel;
+import dev.onward.source.Source;
 import java.nio.file.Path;
 import java.util.Deque;
 import java.util.List;
@@ -32,7 +32,7 @@ public final class Model implements AutoCloseable {
     private final Deque<Session> idle = new ConcurrentLinkedDeque<>();
     private boolean closed;
 
-    private Model(SourceModel source, LoadOptions options) {
+    private Model(Source source, LoadOptions options) {
         this.options = options;
         this.program = new Program(source, options);
     }
@@ -55,7 +55,7 @@ public final class Model implements AutoCloseable {
     }
 
     /** Compiles a graph that is defined in code, and takes over closing it. */
-    public static Model compile(SourceModel source, LoadOptions options) {
+    public static Model compile(Source source, LoadOptions options) {
         return new Model(source, options);
     }
 
@@ -64,20 +64,46 @@ public final class Model implements AutoCloseable {
     }
 
     public List<Port> inputs() {
-        return program.inputs();
+        return method().inputs();
     }
 
     public List<Port> outputs() {
-        return program.outputs();
+        return method().outputs();
     }
 
-    /** Runs on inputs in the model's order. They are only read, and only until this returns. */
+    /** Everything that {@link #call} takes. */
+    public List<Method> methods() {
+        return program.methods();
+    }
+
+    Method method() {
+        return method(options.method());
+    }
+
+    Method method(String name) {
+        return program.method(name);
+    }
+
+    /** The float type that an input most likely has if its port declares none: that of the weights. */
+    public ElementType floatType() {
+        return program.floatType();
+    }
+
+    /**
+     * Runs on inputs in the model's order. They are only read, and only until this returns. A model that keeps state
+     * starts every such call from the state in its file; use a {@link Session} to carry it from call to call.
+     */
     public Outputs run(Value... inputs) {
         return withSession(session -> session.run(inputs));
     }
 
     public Outputs run(Map<String, ? extends Value> inputs) {
         return withSession(session -> session.run(inputs));
+    }
+
+    /** Runs one of {@link #methods}, on the terms of {@link #run(Value...)}. */
+    public Outputs call(String method, Value... inputs) {
+        return withSession(session -> session.call(method, inputs));
     }
 
     /** Runs on tensors that are on the device already, and leaves the finished results there. */
@@ -90,10 +116,14 @@ public final class Model implements AutoCloseable {
         return whileOpen(() -> new DeviceTensor(device(), program.upload(tensor)));
     }
 
-    /** A session of the caller's own. {@link #run} borrows one from a pool, so most programs need none. */
+    /** A session of the caller's own, which keeps a model's state. A model without state needs none. */
     public Session newSession() {
+        return newSession(true);
+    }
+
+    private Session newSession(boolean keepsState) {
         return whileOpen(() -> {
-            Session session = new Session(this, program.newRunner());
+            Session session = new Session(this, program.newRunner(), keepsState);
             sessions.add(session);
             return session;
         });
@@ -101,7 +131,7 @@ public final class Model implements AutoCloseable {
 
     private <T> T withSession(Function<Session, T> call) {
         Session pooled = idle.poll();
-        Session session = pooled != null ? pooled : newSession();
+        Session session = pooled != null ? pooled : newSession(false);
         try {
             return call.apply(session);
         } finally {

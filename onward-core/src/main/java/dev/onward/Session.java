@@ -8,22 +8,44 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 
-/** The working memory and the queue of one caller. Its calls run one at a time. */
+/**
+ * The working memory, the queue and the state of one caller. Its calls run one at a time, and each sees what the
+ * earlier ones wrote to a TorchScript module's attributes. A call that fails leaves the state as it was.
+ */
 public final class Session implements AutoCloseable {
     private final Model model;
     private final Runner runner;
+    private final boolean keepsState;
+    private final Method main;
     private final List<String> outputNames;
     private boolean closed;
 
-    Session(Model model, Runner runner) {
+    Session(Model model, Runner runner, boolean keepsState) {
         this.model = model;
         this.runner = runner;
-        this.outputNames = List.copyOf(model.outputs().stream().map(Port::name).toList());
+        this.keepsState = keepsState;
+        this.main = model.method();
+        this.outputNames = outputNames(main);
+    }
+
+    private static List<String> outputNames(Method method) {
+        return List.copyOf(method.outputs().stream().map(Port::name).toList());
     }
 
     /** As {@link Model#run(Value...)}. */
     public Outputs run(Value... inputs) {
-        return new Outputs(outputNames, call(() -> runner.run(List.of(inputs))));
+        return new Outputs(outputNames, exclusively(() -> runner.run(main, List.of(inputs), keepsState)));
+    }
+
+    /** As {@link Model#call}. */
+    public Outputs call(String method, Value... inputs) {
+        Method called = model.method(method);
+        return new Outputs(outputNames(called), exclusively(() -> runner.run(called, List.of(inputs), keepsState)));
+    }
+
+    /** Goes back to the state in the model's file. */
+    public synchronized void reset() {
+        runner.reset();
     }
 
     /** Runs on inputs by name. An optional input may be left out. */
@@ -53,7 +75,7 @@ public final class Session implements AutoCloseable {
         }
         try {
             List<DeviceTensor> outputs = new ArrayList<>();
-            for (Resident output : call(() -> runner.runResident(inputs))) {
+            for (Resident output : exclusively(() -> runner.runResident(main, inputs, keepsState))) {
                 outputs.add(new DeviceTensor(model.device(), output));
             }
             return new DeviceOutputs(outputNames, List.copyOf(outputs));
@@ -71,7 +93,7 @@ public final class Session implements AutoCloseable {
         return tensor.resident();
     }
 
-    private <T> T call(Supplier<T> action) {
+    private <T> T exclusively(Supplier<T> action) {
         return model.whileOpen(() -> {
             synchronized (this) {
                 if (closed) {

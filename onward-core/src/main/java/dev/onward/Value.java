@@ -23,6 +23,28 @@ public sealed interface Value permits Tensor, Value.Sequence, Value.Dictionary, 
     /** The absent value of an optional input or output. */
     record None() implements Value {}
 
+    /** A number, as a tensor of rank 0. Numbers come back from a model in the same form. */
+    static Tensor of(long value) {
+        return Tensor.of(new long[] {value});
+    }
+
+    static Tensor of(double value) {
+        return Tensor.of(new double[] {value});
+    }
+
+    static Tensor of(boolean value) {
+        return Tensor.of(new boolean[] {value});
+    }
+
+    static Tensor of(String value) {
+        return Tensor.of(List.of(value));
+    }
+
+    /** A list or a tuple. */
+    static Sequence list(Value... items) {
+        return new Sequence(List.of(items));
+    }
+
     /** The tensors of this value, depth first. */
     default List<Tensor> tensors() {
         return switch (this) {

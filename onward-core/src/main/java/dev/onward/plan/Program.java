@@ -1,42 +1,32 @@
 package dev.onward.plan;
 
+import dev.onward.ElementType;
 import dev.onward.LoadOptions;
-import dev.onward.Port;
+import dev.onward.Method;
+import dev.onward.OnwardException;
 import dev.onward.Precision;
 import dev.onward.Tensor;
 import dev.onward.backend.Backend;
 import dev.onward.backend.Memory;
 import dev.onward.backend.Providers;
-import dev.onward.ir.Dim;
-import dev.onward.ir.GraphBuilder;
-import dev.onward.ir.Type;
-import dev.onward.ir.Val;
 import dev.onward.kernel.Buffer;
+import dev.onward.source.Script;
+import dev.onward.source.Source;
 import dev.onward.source.SourceModel;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import org.jspecify.annotations.Nullable;
 
-/**
- * A model on a device, with its plans. There is a general plan for each structure of inputs, whatever their sizes.
- * Declared shapes get exact plans too, and so does the first call's on a back end that gains from it. An exact plan is
- * never added later or dropped, so the same inputs always meet the same kernels.
- */
+/** A model on a device, with its plans. */
 public final class Program implements AutoCloseable {
-    private final SourceModel source;
-    private final Signature signature;
+    private final Source source;
+    private final List<Method> methods;
     private final Folder folder;
     private final Compiler compiler;
-    private final PlanCache general = new PlanCache();
-    private final Map<List<Type>, Plan> exact = new ConcurrentHashMap<>();
-    private volatile boolean awaitsFirstShape;
+    private final Plans plans;
 
     /** Takes over the source, and closes it even if this fails. */
-    public Program(SourceModel source, LoadOptions options) {
+    public Program(Source source, LoadOptions options) {
         this.source = source;
-        this.signature = new Signature(source.inputs(), options.fixedSizes());
+        this.methods = List.copyOf(source.methods());
         this.folder = new Folder(options.threads());
         Backend backend;
         try {
@@ -46,37 +36,38 @@ public final class Program implements AutoCloseable {
             throw e;
         }
         this.compiler = new Compiler(backend, folder, options.passes(), options.precision() == Precision.FP32);
+        this.plans = switch (source) {
+            case SourceModel graph -> new GraphPlans(graph, compiler, options);
+            case Script script -> new ScriptPlans(script, compiler, options);
+        };
         try {
-            prepare(options);
+            plans.prepare(method(options.method()));
         } catch (RuntimeException | Error e) {
             close();
             throw e;
         }
     }
 
-    private void prepare(LoadOptions options) {
-        Signature.Key declared = signature.declared();
-        if (declared != null) {
-            acquireGeneral(declared).release();
-        }
-        for (var shapes : options.shapes()) {
-            List<Datum> examples = signature.examples(shapes);
-            signature.check(examples);
-            addExact(examples);
-        }
-        awaitsFirstShape = options.shapes().isEmpty() && compiler.backend.specialises() && options.fixedSizes();
+    public List<Method> methods() {
+        return methods;
     }
 
-    public List<Port> inputs() {
-        return signature.ports();
+    public Method method(String name) {
+        for (Method method : methods) {
+            if (method.name().equals(name)) {
+                return method;
+            }
+        }
+        throw new OnwardException("there is no method '" + name + "'; the model has "
+                + methods.stream().map(Method::name).toList());
     }
 
-    public List<Port> outputs() {
-        return source.outputs();
+    public ElementType floatType() {
+        return source instanceof Script script ? script.floatType() : ElementType.FLOAT32;
     }
 
     public Runner newRunner() {
-        return new Runner(this, compiler);
+        return new Runner(plans, compiler);
     }
 
     public Resident upload(Tensor tensor) {
@@ -92,55 +83,10 @@ public final class Program implements AutoCloseable {
         return resident;
     }
 
-    /** The plan for some inputs, which the caller releases. */
-    Plan acquirePlan(List<Datum> inputs) {
-        Signature.Key key = signature.check(inputs);
-        if (awaitsFirstShape) {
-            synchronized (compiler) {
-                if (awaitsFirstShape) {
-                    addExact(inputs);
-                    awaitsFirstShape = false;
-                }
-            }
-        }
-        List<Type> types = exact.isEmpty() ? null : exactTypes(inputs);
-        Plan plan = types == null ? null : exact.get(types);
-        return plan != null ? plan.retain() : acquireGeneral(key);
-    }
-
-    private Plan acquireGeneral(Signature.Key key) {
-        return general.acquire(key, compiler, () -> compile(signature.types(key)));
-    }
-
-    private void addExact(List<Datum> inputs) {
-        List<Type> types = exactTypes(inputs);
-        if (types != null && signature.hasFreeSizes()) {
-            exact.computeIfAbsent(types, this::compile);
-        }
-    }
-
-    private static @Nullable List<Type> exactTypes(List<Datum> inputs) {
-        List<Type> types = new ArrayList<>();
-        for (Datum input : inputs) {
-            if (!(input instanceof Datum.Array array)) {
-                return null;
-            }
-            types.add(new Type.Array(array.type, Dim.list(array.shape)));
-        }
-        return types;
-    }
-
-    private Plan compile(List<Type> types) {
-        GraphBuilder g = new GraphBuilder(folder);
-        List<Val> parameters = types.stream().map(Val::of).toList();
-        return compiler.compile(g.finish(parameters, source.build(g, parameters)));
-    }
-
     /** Called once every runner is closed. */
     @Override
     public void close() {
-        general.clear();
-        exact.values().forEach(Plan::release);
+        plans.close();
         compiler.backend.close();
         folder.close();
         source.close();

@@ -1,33 +1,62 @@
 package dev.onward.plan;
 
 import dev.onward.ElementType;
+import dev.onward.Method;
 import dev.onward.OnwardException;
 import dev.onward.Value;
+import dev.onward.source.Script;
+import dev.onward.source.Tree;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.BiFunction;
+import java.util.function.Function;
 
 /** Runs a program's calls for one session, one at a time. */
 public final class Runner implements AutoCloseable {
-    private final Program program;
+    /** Each try learns one more value that the graph's structure depends on. */
+    private static final int MOST_TRIES = 256;
+
+    private final Plans plans;
     private final Compiler compiler;
     private final Workspace workspace;
+    private Tree<Value> state = Script.noState();
 
-    Runner(Program program, Compiler compiler) {
-        this.program = program;
+    Runner(Plans plans, Compiler compiler) {
+        this.plans = plans;
         this.compiler = compiler;
         this.workspace = new Workspace(compiler.backend);
     }
 
-    public List<Value> run(List<Value> inputs) {
+    /** Forgets what a script has kept from earlier calls. */
+    public void reset() {
+        state = Script.noState();
+    }
+
+    /** Runs on host values. With {@code keepsState} the next call sees what this one writes to a script's attributes. */
+    public List<Value> run(Method method, List<Value> inputs, boolean keepsState) {
+        if (plans instanceof ScriptPlans script) {
+            List<Tree<Value>> trees = CallTrees.inputs(method, inputs);
+            return runScript(
+                    script,
+                    method,
+                    keepsState,
+                    transfers -> trees.stream()
+                            .map(tree -> tree.<Datum>map(transfers::upload))
+                            .toList(),
+                    (outputs, execution) -> outputs.stream()
+                            .map(output -> CallTrees.value(output.map(execution.transfers()::download)))
+                            .toList());
+        }
         try (Execution execution = new Execution(workspace, compiler)) {
             List<Datum> data = new ArrayList<>();
             for (Value input : inputs) {
                 data.add(execution.transfers().upload(input));
             }
             List<Value> outputs = new ArrayList<>();
-            for (Datum result : execution.run(program.acquirePlan(data), data)) {
+            for (Datum result : execution.run(((GraphPlans) plans).acquire(data), data)) {
                 outputs.add(execution.transfers().download(result));
             }
             return outputs;
@@ -35,28 +64,74 @@ public final class Runner implements AutoCloseable {
     }
 
     /** Runs on tensors in device memory. The results are finished, and each owns its memory. */
-    public List<Resident> runResident(List<Resident> inputs) {
+    public List<Resident> runResident(Method method, List<Resident> inputs, boolean keepsState) {
         List<Datum> data = new ArrayList<>();
         try {
             inputs.forEach(input -> data.add(input.acquire()));
+            if (plans instanceof ScriptPlans script) {
+                List<Tree<Value>> absent = CallTrees.inputs(method, Collections.nCopies(data.size(), new Value.None()));
+                List<Tree<Datum>> trees = new ArrayList<>();
+                data.forEach(datum -> trees.add(new Tree.Leaf<>(datum)));
+                absent.stream().skip(data.size()).forEach(_ -> trees.add(new Tree.Fixed<>(new Value.None())));
+                return runScript(script, method, keepsState, _ -> trees, (outputs, execution) -> {
+                    List<Datum> results = new ArrayList<>();
+                    for (Tree<Datum> output : outputs) {
+                        results.add(output instanceof Tree.Leaf<Datum>(Datum leaf) ? leaf : new Datum.Items());
+                    }
+                    return detach(method, results, execution);
+                });
+            }
             try (Execution execution = new Execution(workspace, compiler)) {
-                List<Datum.Array> results = separate(execution.run(program.acquirePlan(data), data), execution);
-                workspace.stream().finish();
-                return results.stream().map(this::detach).toList();
+                return detach(method, execution.run(((GraphPlans) plans).acquire(data), data), execution);
             }
         } finally {
             inputs.subList(0, data.size()).forEach(Resident::release);
         }
     }
 
+    /** Tries plans until one's assumptions hold. The state changes only if the call succeeds. */
+    private <T> T runScript(
+            ScriptPlans script,
+            Method method,
+            boolean keepsState,
+            Function<Transfers, List<Tree<Datum>>> inputs,
+            BiFunction<List<Tree<Datum>>, Execution, T> outputs) {
+        List<Long> answers = List.of();
+        for (int tries = 0; tries < MOST_TRIES; tries++) {
+            try (Execution execution = new Execution(workspace, compiler)) {
+                Transfers transfers = execution.transfers();
+                List<Tree<Datum>> parts = new ArrayList<>(inputs.apply(transfers));
+                parts.add(state.map(transfers::upload));
+                Tree<Datum> call = new Tree.Items<>(parts);
+                ScriptPlans.Variant variant = script.acquire(method, call, answers);
+                List<Datum> leaves = execution.run(variant.plan(), call.leaves());
+                List<Tree<Datum>> results =
+                        variant.results().<Datum>with(leaves.iterator()).items();
+                Tree<Value> next = keepsState ? results.getLast().map(transfers::download) : state;
+                T result = outputs.apply(results.subList(0, results.size() - 1), execution);
+                state = next;
+                return result;
+            } catch (Assumptions.Miss miss) {
+                answers = miss.answers();
+            }
+        }
+        throw new OnwardException("the model's structure depends on more than " + MOST_TRIES + " run-time values");
+    }
+
+    private List<Resident> detach(Method method, List<Datum> results, Execution execution) {
+        List<Datum.Array> arrays = separate(method, results, execution);
+        workspace.stream().finish();
+        return arrays.stream().map(this::detach).toList();
+    }
+
     /** Copies any result that is an input, a constant or another result. */
-    private List<Datum.Array> separate(List<Datum> results, Execution execution) {
+    private List<Datum.Array> separate(Method method, List<Datum> results, Execution execution) {
         List<Datum.Array> arrays = new ArrayList<>();
         Set<Chunk> taken = new HashSet<>();
         for (Datum result : results) {
             if (!(result instanceof Datum.Array array) || array.type == ElementType.STRING) {
                 throw new OnwardException(
-                        "the output '" + program.outputs().get(arrays.size()).name()
+                        "the output '" + method.outputs().get(arrays.size()).name()
                                 + "' is not a numeric tensor, so it cannot stay on the device; run on host tensors instead");
             }
             arrays.add(

@@ -49,8 +49,7 @@ record Signature(List<Port> ports, boolean fixedSizes) {
 
     Key check(List<Datum> inputs) {
         if (inputs.size() != ports.size()) {
-            throw new OnwardException("expected " + ports.size() + (ports.size() == 1 ? " input " : " inputs ") + ports
-                    + ", but found " + inputs.size());
+            throw wrongCount(ports, inputs.size());
         }
         List<Structure> structures = new ArrayList<>();
         Map<String, Long> named = new HashMap<>();
@@ -73,6 +72,11 @@ record Signature(List<Port> ports, boolean fixedSizes) {
             structures.add(input.structure());
         }
         return new Key(structures, namesAgree);
+    }
+
+    static OnwardException wrongCount(List<Port> ports, int found) {
+        return new OnwardException("expected " + ports.size() + (ports.size() == 1 ? " input " : " inputs ") + ports
+                + ", but found " + found);
     }
 
     private boolean accepts(Port port, Datum input) {
@@ -131,26 +135,46 @@ record Signature(List<Port> ports, boolean fixedSizes) {
         return types;
     }
 
-    /** Stand-ins for tensors of the shapes that a caller declares. An input that is left out has to be fixed. */
-    List<Datum> examples(Map<String, List<Long>> shapes) {
+    /** The shapes that a caller declares, in order. An input that is left out has to be fixed or optional. */
+    List<List<Long>> shapes(Map<String, List<Long>> shapes) {
         for (String name : shapes.keySet()) {
             if (ports.stream().noneMatch(port -> port.name().equals(name))) {
                 throw new OnwardException("there is no input '" + name + "'; the model takes " + ports);
             }
         }
-        List<Datum> examples = new ArrayList<>();
+        List<List<Long>> ordered = new ArrayList<>();
         for (Port port : ports) {
             List<Long> shape = shapes.get(port.name());
             if (shape == null && port.shape() != null && port.shape().stream().allMatch(Port.Size::isFixed)) {
                 shape = port.shape().stream().map(Port.Size::value).toList();
             }
-            if (shape == null || port.type() == null) {
-                throw new OnwardException("expected a shape for the input " + port + ", but found none");
+            if (shape != null) {
+                ordered.add(List.copyOf(shape));
+            } else if (!port.optional()) {
+                throw noShape(port);
             }
-            long[] sizes = shape.stream().mapToLong(Long::longValue).toArray();
+        }
+        return ordered;
+    }
+
+    /** Stand-ins for tensors of the shapes that a caller declares. */
+    List<Datum> examples(Map<String, List<Long>> shapes) {
+        List<List<Long>> ordered = shapes(shapes);
+        List<Datum> examples = new ArrayList<>();
+        for (Port port : ports) {
+            if (port.type() == null || (port.optional() && ordered.size() < ports.size())) {
+                throw noShape(port);
+            }
+            long[] sizes = ordered.get(examples.size()).stream()
+                    .mapToLong(Long::longValue)
+                    .toArray();
             Sizes.count(sizes);
             examples.add(new Datum.Array(Chunk.borrowed(0), port.type(), sizes, null));
         }
         return examples;
+    }
+
+    private static OnwardException noShape(Port port) {
+        return new OnwardException("expected a shape for the input " + port + ", but found none");
     }
 }

@@ -19,7 +19,7 @@ public final class ModelFiles {
 
     private ModelFiles() {}
 
-    public static SourceModel open(Path file) {
+    public static Source open(Path file) {
         byte[] start = start(file);
         List<ModelFormat> formats = ServiceLoader.load(ModelFormat.class, ModelFiles.class.getClassLoader()).stream()
                 .map(ServiceLoader.Provider::get)

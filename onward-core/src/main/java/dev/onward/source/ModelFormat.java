@@ -10,5 +10,5 @@ public interface ModelFormat {
     boolean recognises(byte[] start);
 
     /** Parses the file. A model with unsupported operators is refused here, with all of them listed. */
-    SourceModel open(Path file);
+    Source open(Path file);
 }

@@ -1,5 +1,6 @@
 package dev.onward.source;
 
+import dev.onward.Method;
 import dev.onward.Port;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Val;
@@ -7,7 +8,7 @@ import java.util.List;
 import java.util.function.BiFunction;
 
 /** A parsed model, which can write itself as a graph for any structure of inputs. */
-public interface SourceModel extends AutoCloseable {
+public non-sealed interface SourceModel extends Source {
     List<Port> inputs();
 
     List<Port> outputs();
@@ -15,9 +16,10 @@ public interface SourceModel extends AutoCloseable {
     /** Builds the graph and returns its outputs. Calls of this and of its late regions never overlap. */
     List<Val> build(GraphBuilder g, List<Val> inputs);
 
-    /** Releases the files that the weights are mapped from. */
     @Override
-    default void close() {}
+    default List<Method> methods() {
+        return List.of(new Method(Method.FORWARD, inputs(), outputs()));
+    }
 
     static SourceModel of(List<Port> inputs, List<Port> outputs, BiFunction<GraphBuilder, List<Val>, List<Val>> graph) {
         return new SourceModel() {

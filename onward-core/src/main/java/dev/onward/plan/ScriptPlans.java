@@ -1,0 +1,184 @@
+package dev.onward.plan;
+
+import dev.onward.LoadOptions;
+import dev.onward.Method;
+import dev.onward.OnwardException;
+import dev.onward.Port;
+import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Type;
+import dev.onward.ir.Val;
+import dev.onward.source.Script;
+import dev.onward.source.Tree;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The plans of a script, by method, by the structure of the inputs and the state, and by what each assumes. */
+final class ScriptPlans implements Plans {
+    private static final int CAPACITY = 64;
+
+    /** What a plan is built for. The call holds the inputs, and last the state. */
+    private record Key(String method, Tree<Structure> call, Signature.Key tensors, List<List<Long>> exactShapes) {}
+
+    /** One plan. Its results are the outputs, and last the state. */
+    record Variant(Plan plan, Tree<Val> results, Assumptions assumptions, Object key) {}
+
+    private final Script script;
+    private final Compiler compiler;
+    private final LoadOptions options;
+    private final Set<List<List<Long>>> exactShapes = ConcurrentHashMap.newKeySet();
+    private volatile boolean awaitsFirstShape;
+
+    /** The latest used comes first. */
+    private final Deque<Variant> variants = new ArrayDeque<>();
+
+    ScriptPlans(Script script, Compiler compiler, LoadOptions options) {
+        this.script = script;
+        this.compiler = compiler;
+        this.options = options;
+    }
+
+    @Override
+    public void prepare(Method method) {
+        Signature signature = new Signature(method.inputs(), options.fixedSizes());
+        Signature.Key declared = signature.declared();
+        if (declared != null) {
+            List<Tree<Structure>> call = new ArrayList<>();
+            declared.structures().forEach(structure -> call.add(new Tree.Leaf<>(structure)));
+            call.add(Script.noState());
+            Key key = new Key(method.name(), new Tree.Items<>(call), declared, List.of());
+            add(compile(key, signature.types(declared), null, List.of())).plan.release();
+        }
+        options.shapes().forEach(shapes -> exactShapes.add(signature.shapes(shapes)));
+        awaitsFirstShape = options.shapes().isEmpty() && compiler.backend.specialises() && options.fixedSizes();
+    }
+
+    /**
+     * The plan to try next, which the caller releases.
+     *
+     * @param call the inputs, and last the state
+     * @param answers what earlier tries of this call have found out
+     */
+    Variant acquire(Method method, Tree<Datum> call, List<Long> answers) {
+        List<Port> ports = new ArrayList<>();
+        List<Datum> tensors = new ArrayList<>();
+        for (int i = 0; i < method.inputs().size(); i++) {
+            if (call.items().get(i) instanceof Tree.Leaf<Datum>(Datum tensor)) {
+                ports.add(method.inputs().get(i));
+                tensors.add(tensor);
+            }
+        }
+        Signature signature = new Signature(ports, options.fixedSizes());
+        Key general = new Key(method.name(), call.map(Datum::structure), signature.check(tensors), List.of());
+        List<Datum> leaves = call.leaves();
+        Supplier<List<Type>> types =
+                () -> types(call, signature.types(general.tensors).iterator());
+        if (leaves.isEmpty() || leaves.size() != tensors.size() || !signature.hasFreeSizes()) {
+            return acquire(general, types, leaves, answers);
+        }
+        List<List<Long>> shapes = tensors.stream()
+                .map(tensor ->
+                        Arrays.stream(((Datum.Array) tensor).shape).boxed().toList())
+                .toList();
+        if (awaitsFirstShape) {
+            synchronized (compiler) {
+                if (awaitsFirstShape) {
+                    acquire(general, types, leaves, answers).plan.release();
+                    exactShapes.add(shapes);
+                    awaitsFirstShape = false;
+                }
+            }
+        }
+        if (!exactShapes.contains(shapes)) {
+            return acquire(general, types, leaves, answers);
+        }
+        Key exact = new Key(general.method, general.call, general.tensors, shapes);
+        return acquire(exact, () -> Objects.requireNonNull(GraphPlans.exactTypes(leaves)), leaves, answers);
+    }
+
+    /** Declared types for the inputs that are tensors, and free sizes for every other leaf. */
+    private static List<Type> types(Tree<Datum> call, Iterator<Type> declared) {
+        List<Type> types = new ArrayList<>();
+        for (Tree<Datum> item : call.items()) {
+            item.leaves()
+                    .forEach(leaf -> types.add(
+                            item instanceof Tree.Leaf<Datum>
+                                    ? declared.next()
+                                    : leaf.structure().type()));
+        }
+        return types;
+    }
+
+    private Variant acquire(Key key, Supplier<List<Type>> types, List<Datum> leaves, List<Long> answers) {
+        Variant known = find(key, leaves, answers);
+        if (known != null) {
+            return known;
+        }
+        synchronized (compiler) {
+            Variant meanwhile = find(key, leaves, answers);
+            return meanwhile != null ? meanwhile : add(compile(key, types.get(), leaves, answers));
+        }
+    }
+
+    private synchronized @Nullable Variant find(Key key, List<Datum> leaves, List<Long> answers) {
+        for (Iterator<Variant> all = variants.iterator(); all.hasNext(); ) {
+            Variant variant = all.next();
+            if (variant.key.equals(key) && variant.assumptions.suits(leaves, answers)) {
+                all.remove();
+                variants.addFirst(variant);
+                variant.plan.retain();
+                return variant;
+            }
+        }
+        return null;
+    }
+
+    private synchronized Variant add(Variant variant) {
+        variants.addFirst(variant);
+        if (variants.size() > CAPACITY) {
+            variants.removeLast().plan.release();
+        }
+        variant.plan.retain();
+        return variant;
+    }
+
+    private Variant compile(Key key, List<Type> types, @Nullable List<Datum> example, List<Long> answers) {
+        GraphBuilder g = new GraphBuilder(compiler.evaluator);
+        List<Val> parameters = types.stream().map(Val::of).toList();
+        List<Tree<Val>> call = key.call.<Val>with(parameters.iterator()).items();
+        Assumptions assumptions = new Assumptions(g, parameters, example, answers);
+        List<Tree<Val>> results = new ArrayList<>();
+        try {
+            Script.Result result =
+                    script.build(g, key.method, call.subList(0, call.size() - 1), call.getLast(), assumptions);
+            results.addAll(result.outputs());
+            results.add(result.state());
+        } catch (Assumptions.Unknown _) {
+            // The graph ends where it measures the value, and so never yields anything.
+        } catch (OnwardException e) {
+            if (!assumptions.hasGuessed()) {
+                throw e;
+            }
+            g.origin(key.method);
+            g.host(List.of(), List.of(), _ -> {
+                throw e;
+            });
+        }
+        Tree<Val> tree = new Tree.Items<>(results);
+        return new Variant(compiler.compile(g.finish(parameters, tree.leaves())), tree, assumptions, key);
+    }
+
+    @Override
+    public synchronized void close() {
+        variants.forEach(variant -> variant.plan.release());
+        variants.clear();
+    }
+}

@@ -1,0 +1,19 @@
+package dev.onward.source;
+
+import dev.onward.Method;
+import java.util.List;
+import java.util.Map;
+
+/** A parsed model: one graph, or a script that writes graphs. */
+public sealed interface Source extends AutoCloseable permits SourceModel, Script {
+    List<Method> methods();
+
+    /** The texts that the exporter stored with the model, such as its labels. */
+    default Map<String, String> metadata() {
+        return Map.of();
+    }
+
+    /** Releases the files that the weights are mapped from. */
+    @Override
+    default void close() {}
+}
