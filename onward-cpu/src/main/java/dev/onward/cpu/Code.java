@@ -1,5 +1,7 @@
 package dev.onward.cpu;
 
+import java.lang.constant.ConstantDescs;
+import java.util.Collections;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.HashMap;
@@ -27,6 +29,9 @@ import dev.onward.cpu.Formula.Variable;
 /** Writes the body of one method. Where the target has one lane, whatever would be a vector is a scalar. */
 final class Code {
     static final ClassDesc NATIVE = describe(Native.class);
+
+    /** The most floats that one {@link #sweep} may cover. */
+    static final int LONGEST_SWEEP = 1 << 27;
 
     private static final int OFFSET_MASK = (1 << 30) - 1;
 
@@ -160,8 +165,12 @@ final class Code {
                         MethodTypeDesc.of(kind(load.type()).upperBound(), CD_long));
             }
             case Formula.LoadSplat load -> vectors.loadSplat(load.address());
-            case Formula.Splat splat -> vectors.splat(splat.scalar());
+            
+ case Formula.Splat splat -> vectors.splat(splat.scalar());
             case Formula.Lane lane -> vectors.lane(lane.vector(), lane.lane());
+            case Formula.Operation operation
+            when Polynomials.powerPlusOne(operation) instanceof Formula power ->
+                push(new Polynomials(this).expPlusOne(power));
             case Formula.Operation operation when Polynomials.covers(operation.prim(), operation.type()) ->
                 push(new Polynomials(this)
                         .apply(operation.prim(), operation.operands().getFirst()));
@@ -238,7 +247,14 @@ final class Code {
                 ? new Formula.Constant(type, bits)
                 : Objects.requireNonNull(values.get(operand));
         for (Stmt.Compute compute : function.body()) {
-            values.put(compute.target(), let(Formula.of(compute, value)));
+            Formula result = Formula.of(compute, value);
+            // An exponential stays a formula for its one user, which may have a shorter form for both.
+            boolean deferred = compute.prim() == Prim.EXP
+                    && function.body().stream()
+                                    .mapToInt(user -> Collections.frequency(user.operands(), compute.target()))
+                                    .sum()
+                            == 1;
+            values.put(compute.target(), deferred ? result : let(result));
         }
         return value.apply(function.result());
     }

@@ -21,14 +21,14 @@ final class ConvCosts {
     private static final double WEIGHTS_PER_CYCLE = 1.2;
 
     /** For each vector of a point: both passes of a transform, and the trip through the cache to or from the product. */
-    private static final double CYCLES_PER_POINT = Integer.getInteger("cpp", 8);
+    private static final double CYCLES_PER_POINT = 8;
 
     private ConvCosts() {}
 
     /** The best form, or null for the direct one. */
     static @Nullable Winograd choose(Pattern.Conv conv, List<Dim> output, Target target) {
         Window window = conv.window();
-        if (window.rank() != 2
+        if (conv.exact() || window.rank() != 2
                 || conv.groups() != 1
                 || !window.axes().stream()
                         .allMatch(axis -> axis.size() == Winograd.TAPS
@@ -48,8 +48,7 @@ final class ConvCosts {
             double tiles = tiles(output, form.outputs());
             double cycles = product(points, tiles, inputs * outputs, target)
                     + points * tiles * (inputs + outputs) / target.lanes() * CYCLES_PER_POINT;
-            String f = System.getProperty("w" + form.stride());
-            if (f != null) cycles = f.equals("" + form.outputs()) ? 0 : 1e30;
+            
             if (form.stride() == window.axis(0).stride() && cycles < least) {
                 best = form;
                 least = cycles;

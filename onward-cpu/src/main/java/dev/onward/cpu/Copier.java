@@ -1,5 +1,6 @@
 package dev.onward.cpu;
 
+import dev.onward.OnwardException;
 import java.util.List;
 import dev.onward.ir.Prim;
 import dev.onward.cpu.Formula.Variable;
@@ -64,6 +65,9 @@ final class Copier {
     }
 
     private void run(long from, long fromPitch, long to, long toPitch, int rows, int floats, long mask) {
+        if (floats > Code.LONGEST_SWEEP) {
+            throw new OnwardException("expected rows of at most " + Code.LONGEST_SWEEP + " floats, but found " + floats);
+        }
         if (rows > 0 && floats > 0) {
             (floats <= lanes ? narrow : wide)
                     .body.run(from, fromPitch, to, toPitch, rows, (long) floats * Float.BYTES, mask, 0, 0, 0, 0, 0);

@@ -61,7 +61,7 @@ record CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> laun
     }
 
     private static boolean suitsStencil(Window window, Val output) {
-        return window.rank() <= StencilLauncher.MOST_AXES && output.dim(1).isConstant();
+        return window.rank() <= StencilLauncher.MOST_AXES && output.dim(1).isConstant() && output.dim(1).value() <= Code.LONGEST_SWEEP;
     }
 
     @Override

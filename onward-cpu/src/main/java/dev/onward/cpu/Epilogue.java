@@ -111,7 +111,7 @@ final class Epilogue {
                 return;
             }
             long length = (long) columns * Float.BYTES;
-            boolean joined = channels == 0 && pitch == length && first.pitch() == length && second.pitch() == length;
+            boolean joined = channels == 0 && (long) count * columns <= Code.LONGEST_SWEEP && pitch == length && first.pitch() == length && second.pitch() == length;
             kernel.body.run(
                     block,
                     pitch,

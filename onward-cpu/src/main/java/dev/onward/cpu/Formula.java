@@ -52,6 +52,8 @@ sealed interface Formula {
         }
     }
 
+    
+
     /** A scalar in every lane. */
     record Splat(Formula scalar) implements Formula {
         @Override

@@ -9,17 +9,17 @@ final class Gemm {
     static final int ROWS = 6;
 
     /** With fewer rows there are too few sums to hide the latency of an FMA. */
-    private static final int FEWEST_ROWS = 4;
+    static final int FEWEST_ROWS = 4;
 
     private final List<MicroKernel> kernels = new ArrayList<>();
-    private final MicroKernel.Body[] tiles = new MicroKernel.Body[ROWS + 1];
+    private final MicroKernel[] tiles = new MicroKernel[ROWS + 1];
     private final int lanes;
 
     Gemm(Target target) {
         lanes = target.lanes();
         for (int rows = ROWS; rows > 0; rows = rows > FEWEST_ROWS ? rows - 1 : rows == 1 ? 0 : 1) {
             kernels.add(MicroKernel.of(new Tile(rows), target));
-            tiles[rows] = kernels.getLast().body;
+            tiles[rows] = kernels.getLast();
         }
     }
 
@@ -47,7 +47,7 @@ final class Gemm {
             long offset = (long) column * Float.BYTES;
             for (int row = 0; row < rows; ) {
                 int height = height(rows - row);
-                tiles[height].run(
+                tiles[height].body.run(
                         a + row * aPitch,
                         aPitch,
                         panel,

@@ -13,17 +13,20 @@ import dev.onward.kernel.View;
 
 /** Runs a generated kernel, in batches of tasks. */
 final class GeneratedLauncher implements Launcher {
-    private static final CodeCache<Kernel, KernelWriter.Compiled> CLASSES = new CodeCache<>(KernelWriter::compile);
+    private static final CodeCache<Kernel, KernelWriter.Result> CLASSES = new CodeCache<>(KernelWriter::compile);
 
     /** Enough for threads that run at different speeds to finish together. */
     private static final int BATCHES_PER_THREAD = 8;
 
     private final Call call;
-    private final KernelWriter.Compiled compiled;
+    private final KernelWriter.Result code;
 
     GeneratedLauncher(Call call, Target target) {
         this.call = call;
-        this.compiled = CLASSES.get(call.kernel(), target);
+        this.code = CLASSES.get(call.kernel(), target);
+        if (call.work().range().max() > Job.WORTH_WAITING) {
+            Warmer.request(code.sweeps());
+        }
     }
 
     @Override
@@ -40,9 +43,10 @@ final class GeneratedLauncher implements Launcher {
         long work = binding.size(call.work());
         int threads = cpu.threadsFor(work);
         int batches = (int) Math.min(tasks, threads == 1 ? 1 : threads * BATCHES_PER_THREAD);
-        return new Job(cpu, binding, buffers, List.of(), List.of(), work).then(batches, (batch, _) -> {
+        MicroKernel[] sweeps = code.sweeps().toArray(MicroKernel[]::new);
+ return new Job(cpu, binding, buffers, List.of(), code.sweeps(), work).then(batches, (batch, _) -> {
             try {
-                compiled.run(values, (int) (tasks * batch / batches), (int) (tasks * (batch + 1) / batches));
+                code.compiled().run(values, (int) (tasks * batch / batches), (int) (tasks * (batch + 1) / batches), sweeps);
             } catch (KernelWriter.Failure failure) {
                 throw new OnwardException(call.faults().get(failure.fault));
             }

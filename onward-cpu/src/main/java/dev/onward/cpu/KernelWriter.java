@@ -1,5 +1,6 @@
 package dev.onward.cpu;
 
+import java.util.Objects;
 import java.util.ArrayList;
 import java.lang.constant.ClassDesc;
 import java.lang.classfile.ClassFile;
@@ -30,10 +31,12 @@ import dev.onward.kernel.Operand.Local;
 final class KernelWriter {
     private static final ClassDesc SELF = HiddenClass.named("Generated");
     private static final ClassDesc LONGS = CD_long.arrayType();
-    private static final MethodTypeDesc PART = MethodTypeDesc.of(CD_void, LONGS, CD_int, LONGS);
+    private static final ClassDesc KERNELS = Code.describe(MicroKernel[].class);
+    private static final MethodTypeDesc PART = MethodTypeDesc.of(CD_void, LONGS, CD_int, LONGS, KERNELS);
     private static final int VALUES = 0;
     private static final int TASK = 1;
     private static final int SHARED = 2;
+    private static final int SWEEPS = 3;
 
     /** A kernel as a class. */
     interface Compiled {
@@ -42,8 +45,11 @@ final class KernelWriter {
          *
          * @param values the address of each buffer, then the bits of each argument
          */
-        void run(long[] values, int from, int to);
+        void run(long[] values, int from, int to, MicroKernel[] sweeps);
     }
+
+    /** A kernel's class, and the micro-kernels to which it hands its innermost loops. */
+    record Result(Compiled compiled, List<MicroKernel> sweeps) {}
 
     /** What {@link Stmt.Fail} throws. */
     static final class Failure extends RuntimeException {
@@ -60,21 +66,24 @@ final class KernelWriter {
     private final Kernel kernel;
     private final Outline outline;
     private final Code code;
+    private final List<MicroKernel> sweeps;
     private final Map<Local, Place> places = new HashMap<>();
     private final List<Formula> addresses = new ArrayList<>();
 
-    private KernelWriter(Kernel kernel, Outline outline, Code code) {
-        this.kernel = kernel;
+    private KernelWriter(Kernel kernel, Outline outline, Code code, List<MicroKernel> sweeps) {
+ this.sweeps = sweeps;
+ this.kernel = kernel;
         this.outline = outline;
         this.code = code;
     }
 
-    static Compiled compile(Kernel kernel, Target target) {
+    static Result compile(Kernel kernel, Target target) {
         Outline outline = new Outline(kernel);
-        return HiddenClass.instantiate(SELF, Compiled.class, builder -> {
+        List<MicroKernel> sweeps = new ArrayList<>();
+        Compiled compiled = HiddenClass.instantiate(SELF, Compiled.class, builder -> {
             builder.withMethodBody(
                     "run",
-                    MethodTypeDesc.of(CD_void, LONGS, CD_int, CD_int),
+                    MethodTypeDesc.of(CD_void, LONGS, CD_int, CD_int, KERNELS),
                     ClassFile.ACC_PUBLIC,
                     out -> writeTaskLoop(new Code(out, target), outline));
             for (int i = 0; i < outline.methods().size(); i++) {
@@ -83,9 +92,10 @@ final class KernelWriter {
                         "part" + method,
                         PART,
                         ClassFile.ACC_STATIC,
-                        out -> new KernelWriter(kernel, outline, new Code(out, target)).writeMethod(method));
-            }
-        });
+                        out -> new KernelWriter(kernel, outline, new Code(out, target), sweeps).writeMethod(method));
+ }
+ });
+ return new Result(compiled, List.copyOf(sweeps));
     }
 
     /** Called by generated code. */
@@ -105,8 +115,7 @@ final class KernelWriter {
         code.doWhile(
                 () -> out.aload(out.parameterSlot(0))
                         .iload(task.slot())
-                        .aload(shared)
-                        .invokestatic(SELF, "part" + (outline.methods().size() - 1), PART)
+                        .aload(shared).aload(out.parameterSlot(3)).invokestatic(SELF, "part" + (outline.methods().size() - 1), PART)
                         .iinc(task.slot(), 1),
                 task.lt(code.parameter(2, Scalar.I32)));
         out.return_();
@@ -158,7 +167,7 @@ final class KernelWriter {
             switch (piece) {
                 case Outline.Inline inline -> write(inline.statement(), inline.blocks());
                 case Outline.Invoke(int method) ->
-                    code.out().aload(VALUES).iload(TASK).aload(SHARED).invokestatic(SELF, "part" + method, PART);
+                    code.out().aload(VALUES).iload(TASK).aload(SHARED).aload(SWEEPS).invokestatic(SELF, "part" + method, PART);
             }
         }
     }
@@ -185,6 +194,12 @@ final class KernelWriter {
             case Stmt.For loop -> {
                 Place index = place(loop.index());
                 code.set(index, value(loop.from()));
+                // The sweep's call needs the locals of the loop's body, so they have to be in this method.
+                boolean local = blocks.getFirst().stream().allMatch(Outline.Inline.class::isInstance);
+                VectorLoop vectors = local ? VectorLoop.of(loop, kernel, code.target()) : null;
+                if (vectors != null) {
+                    writeSweep(vectors, index, value(loop.to()));
+                }
                 writeLoop(List.of(), () -> index.lt(value(loop.to())), () -> {
                     write(blocks.getFirst());
                     code.set(index, index.add(loop.step()));
@@ -197,6 +212,35 @@ final class KernelWriter {
                         .invokestatic(Code.describe(KernelWriter.class), "fail", MethodTypeDesc.of(CD_void, CD_int));
             case Stmt.Cooperative _ -> throw new IllegalArgumentException("the CPU has no teams");
         }
+    }
+
+    /** Runs the whole vectors of a loop, and leaves its index at the remainder. */
+    private void writeSweep(VectorLoop loop, Place index, Formula end) {
+        MicroKernel sweep = MicroKernel.of(loop.sweep(), code.target());
+        if (!sweeps.contains(sweep)) {
+            sweeps.add(sweep);
+        }
+        Formula count = code.let(end.sub(index)
+                .with(Prim.MIN, Formula.of(Code.LONGEST_SWEEP))
+                .with(Prim.AND, Formula.of(-code.target().lanes())));
+        Label remainder = code.out().newLabel();
+        code.jump(Formula.of(0).lt(count), false, remainder);
+        loop.indices().forEach(statement -> write(statement, List.of()));
+        List<Formula> arguments = new ArrayList<>(List.of(count.to(Scalar.I64).mul(Float.BYTES)));
+        arguments.add(loop.last() instanceof Stmt.Store store ? address(store.buffer(), store.index()) : Formula.of(0L));
+        for (Stmt parameter : loop.parameters()) {
+            arguments.add(parameter instanceof Stmt.Load load
+                    ? address(load.buffer(), load.index())
+                    : value(((Stmt.Declare) parameter).value()).toBits());
+        }
+        code.out().aload(SWEEPS).loadConstant(sweeps.indexOf(sweep)).aaload();
+        Formula result = MicroKernel.writeCall(code, arguments);
+        if (loop.last() instanceof Stmt.Assign(Local total, var _)) {
+            Prim reducer = Objects.requireNonNull(loop.sweep().reducer());
+            code.set(place(total), place(total).with(reducer, result.fromBits(Scalar.F32)));
+        }
+        code.set(index, index.add(count));
+        code.out().labelBinding(remainder);
     }
 
     private void writeLoop(List<Outline.Piece> test, Supplier<Formula> condition, Runnable body) {

@@ -1,5 +1,7 @@
 package dev.onward.cpu;
 
+import org.jspecify.annotations.Nullable;
+import java.util.List;
 import java.lang.classfile.Label;
 import java.util.Arrays;
 import java.lang.classfile.ClassFile;
@@ -19,6 +21,7 @@ final class MicroKernel {
     /** A method of more bytes than this is never inlined, which could leave its vectors on the heap. */
     private static final int INLINING_LIMIT = 325;
 
+    private static final MethodTypeDesc RUN = MethodTypeDesc.of(CD_long, Collections.nCopies(ARGUMENTS, CD_long));
     private static final CodeCache<Description, MicroKernel> KERNELS = new CodeCache<>(MicroKernel::new);
 
     /** What to write. Equal descriptions share a class. */
@@ -28,6 +31,16 @@ final class MicroKernel {
 
         /** Arguments that take every branch but do little work, on {@link Warmer#SAMPLE_BYTES} of memory. */
         long[] sample(long memory, Target target);
+
+        /** A kernel that shows how fast this one should be, where C2 does not always compile it well. */
+        default @Nullable Description yardstick() {
+            return null;
+        }
+
+        /** Times the two once both are compiled. */
+        default boolean isSlow(MicroKernel kernel, MicroKernel yardstick, long memory) {
+            return false;
+        }
     }
 
     /** The compiled method. Each description says what its arguments mean, and ignores the rest. */
@@ -37,7 +50,8 @@ final class MicroKernel {
 
     final Description description;
     final Target target;
-    final Body body;
+    /** The {@link Warmer} may replace this by an equal one. */
+    volatile Body body;
 
     /** Set once there is no more to gain from the {@link Warmer}. */
     volatile boolean warm;
@@ -46,15 +60,36 @@ final class MicroKernel {
         this.description = description;
         this.target = target;
         this.warm = !target.isAccelerated();
-        MethodTypeDesc type = MethodTypeDesc.of(CD_long, Collections.nCopies(ARGUMENTS, CD_long));
-        this.body = HiddenClass.instantiate(
+        this.body = define();
+    }
+
+    /** A fresh class, which the JIT compiler has not seen. */
+    Body define() {
+        return HiddenClass.instantiate(
                 HiddenClass.named(description.getClass().getSimpleName() + "Code"),
                 Body.class,
-                builder -> builder.withMethodBody("run", type, ClassFile.ACC_PUBLIC, this::write));
+                builder -> builder.withMethodBody("run", RUN, ClassFile.ACC_PUBLIC, this::write));
     }
 
     static MicroKernel of(Description description, Target target) {
         return KERNELS.get(description, target);
+    }
+
+    void call(long[] a, int times) {
+        for (int i = 0; i < times; i++) {
+            body.run(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
+        }
+    }
+
+    /** Writes a call of the kernel that is on the operand stack, and gives its result. */
+    static Formula writeCall(Code code, List<Formula> arguments) {
+        code.out().getfield(Code.describe(MicroKernel.class), "body", Code.describe(Body.class));
+        for (int i = 0; i < ARGUMENTS; i++) {
+            code.push(i < arguments.size() ? arguments.get(i) : Formula.of(0L));
+        }
+        Formula.Variable result = code.variable(Scalar.I64, false);
+        code.out().invokeinterface(Code.describe(Body.class), "run", RUN).lstore(result.slot());
+        return result;
     }
 
     private void write(CodeBuilder out) {

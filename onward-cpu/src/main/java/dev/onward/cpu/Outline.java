@@ -20,6 +20,7 @@ final class Outline {
     private static final int METHOD_WEIGHT = 220;
 
     private static final int POLYNOMIAL_WEIGHT = 8;
+    private static final int LOOP_WEIGHT = 8;
 
     sealed interface Piece {}
 
@@ -71,9 +72,9 @@ final class Outline {
             int weight = statement instanceof Stmt.Compute compute
                             && Polynomials.covers(compute.prim(), compute.target().type())
                     ? POLYNOMIAL_WEIGHT
-                    : statement instanceof Stmt.For ? POLYNOMIAL_WEIGHT : 1;
+                    : statement instanceof Stmt.For ? LOOP_WEIGHT : 1;
             for (List<Stmt> inner : nested) {
-                blocks.add(fit(inner, (METHOD_WEIGHT - POLYNOMIAL_WEIGHT) / nested.size()));
+                blocks.add(fit(inner, (METHOD_WEIGHT - LOOP_WEIGHT) / nested.size()));
                 weight += weight(blocks.getLast());
             }
             pieces.add(new Inline(statement, blocks, weight));

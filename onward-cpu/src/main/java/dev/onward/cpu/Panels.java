@@ -6,7 +6,7 @@ import java.util.function.IntToLongFunction;
 /** The right-hand matrices of a product, one for each item of a batch, in the panels that a {@link Tile} reads. */
 interface Panels {
     /** Longer sums are taken in blocks of about this depth, so that the operands stay in the cache. */
-    int DEPTH_BLOCK = Integer.getInteger("kc", 512);
+    int DEPTH_BLOCK = 512;
 
     /** The depth of every block but the last. */
     static int block(int depth) {

@@ -1,5 +1,6 @@
 package dev.onward.cpu;
 
+import org.jspecify.annotations.Nullable;
 import dev.onward.ir.Prim;
 import dev.onward.ir.Scalar;
 import static dev.onward.cpu.Formula.of;
@@ -55,11 +56,16 @@ record Polynomials(Code code) {
     /** A power of e as {@code fraction} times 2 to an integer, which is in the low bits of {@code exponent}. */
     private record Split(Formula fraction, Formula exponent) {}
 
-    private Split split(Formula x) {
+    /** With the fraction multiplied by {@code scale}, a power of two. */
+    private Split split(Formula x, float scale) {
+        float[] coefficients = new float[EXP.length];
+        for (int i = 0; i < EXP.length; i++) {
+            coefficients[i] = scale * EXP[i];
+        }
         Formula rounded = code.let(x.fma(of(LOG2_E), of(ROUNDER)));
         Formula whole = code.let(rounded.sub(of(ROUNDER)));
         Formula rest = code.let(whole.fma(of(-LN2_LOW), whole.fma(of(-LN2_HIGH), x)));
-        return new Split(horner(rest, EXP), rounded.bitcast(Scalar.I32));
+        return new Split(horner(rest, coefficients), rounded.bitcast(Scalar.I32));
     }
 
     private static Formula powerOfTwo(Formula exponent) {
@@ -70,15 +76,29 @@ record Polynomials(Code code) {
     private Formula exp(Formula x) {
         // Zeros are chosen rather than computed, as underflow is slow on some processors and masks cause a lot of it.
         Formula vanishes = code.let(x.lt(of(-104f)));
-        Split split = split(code.let(vanishes.select(of(0f), x.with(Prim.MIN, of(89f)))));
+        Split split = split(code.let(vanishes.select(of(0f), x.with(Prim.MIN, of(89f)))), 1);
         Formula exponent = code.let(split.exponent.sub(of(Float.floatToRawIntBits(ROUNDER))));
         Formula half = code.let(exponent.with(Prim.SHR, of(1)));
         return vanishes.select(of(0f), split.fraction.mul(powerOfTwo(half)).mul(powerOfTwo(exponent.sub(half))));
     }
 
+    /** The x of an operation that is {@code exp(x) + 1}, as in a sigmoid. */
+    static @Nullable Formula powerPlusOne(Formula.Operation sum) {
+        int one = sum.prim() == Prim.ADD ? sum.operands().indexOf(of(1f)) : -1;
+        return one >= 0 && sum.operands().get(1 - one) instanceof Formula.Operation term && term.prim() == Prim.EXP
+                ? term.operands().getFirst()
+                : null;
+    }
+
+    /** The same bits as {@link #exp} and an addition give. Beside 1, tiny powers need no care. */
+    Formula expPlusOne(Formula x) {
+        Split split = split(code.let(x.with(Prim.MAX, of(-80f)).with(Prim.MIN, of(89f))), 2);
+        return split.fraction.fma(powerOfTwo(split.exponent.add(-1)), of(1f));
+    }
+
     /** For powers that are known to be normal floats. */
     private Formula moderateExp(Formula x) {
-        Split split = split(code.reusable(x));
+        Split split = split(code.reusable(x), 1);
         return split.fraction.mul(powerOfTwo(split.exponent));
     }
 

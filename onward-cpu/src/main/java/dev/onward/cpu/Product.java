@@ -8,18 +8,18 @@ import java.util.function.IntToLongFunction;
  */
 final class Product {
     /** What a block of left rows may take of the second-level cache. */
-    private static final int BLOCK_BYTES = Integer.getInteger("bb", 128) << 10;
+    private static final int BLOCK_BYTES = 128 << 10;
 
-    private static final int FEWEST_ROWS = Integer.getInteger("minr", 24);
-    private static final int MOST_ROWS = Integer.getInteger("maxr", 48);
+    private static final int FEWEST_ROWS = 24;
+    private static final int MOST_ROWS = 48;
 
     /** Where weights outweigh activations, taller blocks save passes over the weights. */
-    private static final int MOST_ROWS_WHEN_WIDE = Integer.getInteger("wider", 256);
+    private static final int MOST_ROWS_WHEN_WIDE = 256;
 
     /** The columns that are finished together. */
-    private static final int STRIP = Integer.getInteger("strip", 256);
+    private static final int STRIP = 256;
 
-    private static final int STRIP_WHEN_WIDE = Integer.getInteger("wstrip", 64);
+    private static final int STRIP_WHEN_WIDE = 64;
     private static final int TASKS_PER_THREAD = 4;
 
     /** The left matrices. */

@@ -46,7 +46,7 @@ record Stencil(int pixels, boolean weighted) implements MicroKernel.Description 
         Formula first = code.pointer(tap);
         for (int pixel = 0; pixel < pixels; pixel++) {
             Formula value = code.loadVector(first.add(code.pointer(step.mul(pixel))));
-            code.set(totals[pixel], weight == null ? totals[pixel].with(Prim.MAX, value) : value.fma(weight, totals[pixel]));
+            code.set(totals[pixel], weight == null ? value.with(Prim.MAX, totals[pixel]) : value.fma(weight, totals[pixel]));
         }
     }
 

@@ -15,7 +15,7 @@ import dev.onward.ir.Window;
 final class StencilLauncher implements Launcher {
     static final int MOST_AXES = 2;
 
-    private static final int PIXELS = Integer.getInteger("px", 4);
+    private static final int PIXELS = 4;
 
     /** Longer lines are cut, so that even a single one gives every thread work. */
     private static final int PIXELS_PER_TASK = 256;

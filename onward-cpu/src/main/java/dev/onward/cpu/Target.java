@@ -30,16 +30,15 @@ record Target(int lanes, boolean checked) {
     }
 
     private static int nativeLanes() {
-        if (ModuleLayer.boot().findModule(MODULE).isEmpty()) {
-            LoggerFactory.getLogger(Target.class)
-                    .warn("The CPU kernels are scalar and several times slower: start Java with --add-modules {}", MODULE);
-            return 1;
-        }
         try {
             Class<?> shape = Class.forName(MODULE + ".VectorShape");
             int bits = (int) shape.getMethod("vectorBitSize")
                     .invoke(shape.getMethod("preferredShape").invoke(null));
             return bits < 128 ? 1 : Integer.highestOneBit(Math.min(bits, WIDEST)) / Float.SIZE;
+        } catch (ClassNotFoundException _) {
+            LoggerFactory.getLogger(Target.class)
+                    .warn("The CPU kernels are scalar and several times slower: start Java with --add-modules {}", MODULE);
+            return 1;
         } catch (ReflectiveOperationException e) {
             throw new LinkageError("the Vector API of this JDK is not the expected one", e);
         }

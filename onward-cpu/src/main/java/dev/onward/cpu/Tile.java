@@ -1,5 +1,7 @@
 package dev.onward.cpu;
 
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Prim;
 import dev.onward.cpu.Formula.Variable;
@@ -13,6 +15,12 @@ import dev.onward.cpu.Formula.Variable;
  */
 record Tile(int rows) implements MicroKernel.Description {
     static final int VECTORS = 2;
+
+    private static final int TIMED_DEPTH = 120;
+    private static final int TIMINGS = 20;
+
+    /** The most time for each row, as a multiple of a short tile's. */
+    private static final double SLOWEST = 1.25;
 
     @Override
     public Formula write(Code code, Variable[] arguments) {
@@ -51,8 +59,35 @@ record Tile(int rows) implements MicroKernel.Description {
         return Formula.of(0L);
     }
 
+    /** C2 has one register to spare in a tall tile. Now and then it spills a sum, which halves the speed. */
+    @Override
+    public boolean isSlow(MicroKernel kernel, MicroKernel shorter, long memory) {
+        
+        long[] arguments = Arrays.copyOf(sample(memory, kernel.target), MicroKernel.ARGUMENTS);
+        arguments[3] = TIMED_DEPTH * Float.BYTES;
+        arguments[6] = memory + Warmer.SAMPLE_BYTES - VECTORS * kernel.target.vectorBytes();
+        long own = Long.MAX_VALUE;
+        long other = Long.MAX_VALUE;
+        for (int i = 0; i < TIMINGS; i++) {
+            own = Math.min(own, nanos(kernel, arguments));
+            other = Math.min(other, nanos(shorter, arguments));
+        }
+        return (double) own / rows > SLOWEST * other / Gemm.FEWEST_ROWS;
+    }
+
+    private static long nanos(MicroKernel kernel, long[] arguments) {
+        long start = System.nanoTime();
+        kernel.call(arguments, 4);
+        return System.nanoTime() - start;
+    }
+
+    @Override
+    public MicroKernel.@Nullable Description yardstick() {
+        return rows > Gemm.FEWEST_ROWS ? new Tile(Gemm.FEWEST_ROWS) : null;
+    }
+
     @Override
     public long[] sample(long memory, Target target) {
-        return new long[] {memory, 0, memory, Integer.getInteger("trip", 16) * Float.BYTES, memory, 0, memory, 0, target.vectorBytes()};
+        return new long[] {memory, 0, memory, 16 * Float.BYTES, memory, 0, memory, 0, target.vectorBytes()};
     }
 }

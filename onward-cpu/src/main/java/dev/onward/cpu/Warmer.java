@@ -1,5 +1,7 @@
 package dev.onward.cpu;
 
+import org.slf4j.LoggerFactory;
+import java.util.HashSet;
 import java.lang.foreign.Arena;
 import java.util.Arrays;
 import dev.onward.kernel.Buffer;
@@ -20,19 +22,27 @@ import com.sun.management.ThreadMXBean;
  * kernel is hundreds of times slower, so one that allocates nothing is ready. The thread lives only while there is work.
  */
 final class Warmer implements Runnable {
-    static final int SAMPLE_BYTES = 4096;
+    static final int SAMPLE_BYTES = 16 << 10;
 
     /** For each real call. With too many real ones, C2 spends its time on the Vector API's fallback code instead. */
-    private static final int DRY_RUNS = Integer.getInteger("dry", 100);
+    private static final int DRY_RUNS = 200;
 
-    private static final long PAUSE_NANOS = Integer.getInteger("pause", 2) * 1_000_000L;
+    private static final long PAUSE_NANOS = 2_000_000;
 
-    /** Where no kernel gets ready for this long, the JVM is taken to have no C2. */
-    private static final long PATIENCE_NANOS = 3_000_000_000L;
+    /**
+     * Where no kernel gets ready in so many rounds, C2 has failed on them or is absent. They get one more try as fresh
+     * classes, with more real calls.
+     */
+    private static final int PATIENCE = 600;
+
+    /** For a kernel that C2 has compiled, but badly. */
+    private static final int MOST_RETRIES = 3;
 
     private static final Object LOCK = new Object();
     private static final Set<MicroKernel> PENDING = new LinkedHashSet<>();
     private static @Nullable Thread thread;
+
+    private final Map<MicroKernel, Integer> retries = new HashMap<>();
 
     private Warmer() {}
 
@@ -117,33 +127,60 @@ final class Warmer implements Runnable {
         }
     }
 
-    private static void warm(MemorySegment memory) {
+    private void warm(MemorySegment memory) {
         ThreadMXBean meter = (ThreadMXBean) ManagementFactory.getThreadMXBean();
-        long[] dry = new long[MicroKernel.ARGUMENTS];
-        dry[0] = MicroKernel.DRY_RUN;
-        long progress = System.nanoTime();
+ int waited = 0;
         for (List<MicroKernel> kernels = pending(); !kernels.isEmpty(); kernels = pending()) {
             for (MicroKernel kernel : kernels) {
-                long[] sample = kernel.description.sample(memory.fill((byte) 0).address(), kernel.target);
-                long[] arguments = Arrays.copyOf(sample, MicroKernel.ARGUMENTS);
-                call(kernel.body, dry, DRY_RUNS);
-                long before = meter.getCurrentThreadAllocatedBytes();
-                call(kernel.body, arguments, 1);
-                if (meter.getCurrentThreadAllocatedBytes() == before) {
-                    finish(kernel);
-                    progress = System.nanoTime();
+                if (exercise(kernel, memory.fill((byte) 0).address(), meter) && judge(kernel, memory.address())) {
+                    waited = 0;
                 }
             }
-            if (System.nanoTime() - progress > PATIENCE_NANOS) {
-                kernels.forEach(Warmer::finish);
+            if (++waited > PATIENCE) {
+                waited = 0;
+                kernels.forEach(kernel -> retry(kernel, 1));
             }
             LockSupport.parkNanos(PAUSE_NANOS);
         }
     }
 
-    private static void call(MicroKernel.Body body, long[] a, int times) {
-        for (int i = 0; i < times; i++) {
-            body.run(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11]);
+    /** Calls a kernel, and returns whether it has stopped allocating. */
+    private boolean exercise(MicroKernel kernel, long memory, ThreadMXBean meter) {
+        long[] arguments = Arrays.copyOf(kernel.description.sample(memory, kernel.target), MicroKernel.ARGUMENTS);
+        long before = meter.getCurrentThreadAllocatedBytes();
+        kernel.call(arguments, 1);
+        if (meter.getCurrentThreadAllocatedBytes() == before) {
+            return true;
+        }
+        if (retries.containsKey(kernel)) {
+            kernel.call(arguments, DRY_RUNS / 8);
+        }
+        arguments[0] = MicroKernel.DRY_RUN;
+        kernel.call(arguments, DRY_RUNS);
+        return false;
+    }
+
+    /** Accepts a compiled kernel or starts it afresh, unless its yardstick is still being warmed. */
+    private boolean judge(MicroKernel kernel, long memory) {
+        MicroKernel.Description description = kernel.description.yardstick();
+        MicroKernel yardstick = description == null ? null : MicroKernel.of(description, kernel.target);
+        if (yardstick != null && pending().contains(yardstick)) {
+            return false;
+        }
+        if (yardstick != null && yardstick.warm && kernel.description.isSlow(kernel, yardstick, memory)) {
+            retry(kernel, MOST_RETRIES);
+        } else {
+            finish(kernel);
+        }
+        return true;
+    }
+
+    private void retry(MicroKernel kernel, int most) {
+        if (retries.merge(kernel, 1, Integer::sum) > most) {
+            finish(kernel);
+        } else {
+            LoggerFactory.getLogger(Warmer.class).debug("Compiling {} again", kernel.description);
+            kernel.body = kernel.define();
         }
     }
 }

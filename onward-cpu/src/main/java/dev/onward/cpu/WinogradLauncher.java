@@ -15,7 +15,7 @@ import dev.onward.ir.Window;
  * of matrix products over the channels, and transformed back.
  */
 final class WinogradLauncher implements Launcher {
-    private static final int TILES_PER_BLOCK = Integer.getInteger("wb", 24);
+    private static final int TILES_PER_BLOCK = 24;
 
     /** The channels that are transformed together, so that a tile stays in the first-level cache between the passes. */
     private static final int CHUNK = WinogradWeights.STRIP;
@@ -97,7 +97,7 @@ final class WinogradLauncher implements Launcher {
             int threads = job.threads();
             int strips = Math.ceilDiv(weights.outputs, CHUNK);
             // With few tiles the weights dominate, so the threads share the tiles and divide the weights.
-            boolean byStrips = strips > 1 && tiles < Math.max(threads * TILES_PER_BLOCK, weights.outputs / Integer.getInteger("wdiv", 2));
+            boolean byStrips = strips > 1 && tiles < Math.max(threads * TILES_PER_BLOCK, weights.outputs / 2);
             int wanted = Math.ceilDiv(tiles, TILES_PER_BLOCK * threads) * threads;
             blocks = byStrips ? Math.ceilDiv(tiles, 3 * TILES_PER_BLOCK) : Math.clamp(tiles / Gemm.ROWS, 1, wanted);
             int tallest = (Math.ceilDiv(tiles / Gemm.ROWS, blocks)) * Gemm.ROWS + tiles % Gemm.ROWS;

@@ -8,7 +8,7 @@ import java.util.List;
  */
 final class WinogradWeights {
     /** The output channels that are computed together. */
-    static final int STRIP = Integer.getInteger("wg", 64);
+    static final int STRIP = 64;
 
     final int inputs;
     final int outputs;
