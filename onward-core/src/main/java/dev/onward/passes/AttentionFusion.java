@@ -117,12 +117,8 @@ public record AttentionFusion(Predicate<Pattern.Attention> suits) implements Pas
         Expr body = new Rewriter() {
             @Override
             protected Expr load(Term.Load load) {
-                boolean isFloat = load.tensor().element().isFloat();
-                return !isFloat
-                                && stretch.producer(load.tensor()) instanceof Node test
-                                && test.op() instanceof Op.Map is
-                        ? is.at(load.index())
-                        : super.load(load);
+                Node test = load.tensor().element().isFloat() ? null : stretch.producer(load.tensor());
+                return test != null && test.op() instanceof Op.Map is ? is.at(load.index()) : super.load(load);
             }
         }.apply(map.body());
         for (Term.Load load : Walker.loads(body)) {

@@ -105,7 +105,8 @@ final class ScoreFunctions {
 
     /** Takes a constant factor off an operand, since applying it to the scores needs no kernel. */
     private Scaled scaled(Val operand) {
-        if (stretch.producer(operand) instanceof Node node
+        Node node = stretch.producer(operand);
+        if (node != null
                 && node.op() instanceof Op.Map map
                 && map.body().term() instanceof Term.Apply(Prim prim, List<Expr> factors)
                 && prim == Prim.MUL

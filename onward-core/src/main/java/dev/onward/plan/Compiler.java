@@ -46,7 +46,7 @@ final class Compiler {
         Set<Val> needed = new HashSet<>(region.results());
         upload(region.results(), plan);
         List<Plan.Step> steps = new ArrayList<>();
-        List<Node> nodes = region.nodes();
+        List<Node> nodes = withoutUnusedLists(region);
         for (int end = nodes.size(), start; end > 0; end = start) {
             start = end - 1;
             Plan.Task task;
@@ -70,6 +70,15 @@ final class Compiler {
         List<Val> leftovers = new ArrayList<>(region.parameters());
         region.results().stream().filter(own::contains).forEach(leftovers::add);
         return new Plan.Block(region.parameters(), List.copyOf(steps.reversed()), region.results(), leftovers);
+    }
+
+    /** A list whose items were all used directly would still cut a segment in two. */
+    private static List<Node> withoutUnusedLists(Region region) {
+        Set<Val> used = new HashSet<>(region.results());
+        region.nodes().forEach(node -> used.addAll(node.inputs()));
+        return region.nodes().stream()
+                .filter(node -> !(node.op() instanceof Op.ListOf) || used.contains(node.output()))
+                .toList();
     }
 
     private Plan.Task control(Node node, Plan plan) {

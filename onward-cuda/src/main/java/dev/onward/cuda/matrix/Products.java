@@ -35,8 +35,10 @@ public record Products(
 
     /** The rewrites that suit the templates. */
     public static List<Pass> passes(Chip chip, Precision precision) {
-        Predicate<ElementType> isNarrow =
-                type -> Format.of(type, precision, chip) instanceof Format format && format.isNarrow();
+        Predicate<ElementType> isNarrow = type -> {
+            Format format = Format.of(type, precision, chip);
+            return format != null && format.isNarrow();
+        };
         return List.of(
                 new SpaceToDepthStem(isNarrow),
                 new SiblingProducts(),
