@@ -57,7 +57,7 @@ def _fit(norm: torch.nn.Module, inputs: Tensors) -> None:
 
 
 @torch.no_grad()
-def _enliven(module: torch.nn.Module, images: torch.Tensor) -> torch.nn.Module:
+def enliven(module: torch.nn.Module, images: torch.Tensor) -> torch.nn.Module:
     """Makes every layer matter: biases and layer scales start at zero, and unfitted batch norms let signals die."""
     for parameter in module.parameters():
         if parameter.abs().max() < 1e-4:
@@ -76,7 +76,7 @@ def _network(library: str, name: str, free: bool, _seeded: bool) -> Network:
     fitting = normalised(photos(224, 224, "chelsea.png", "astronaut.png", "rocket.jpg", "camera.png"))
     other = normalised(photos(*((160, 288) if free else (224, 224)), "rocket.jpg"))
     axes = {0: "batch", 2: "height", 3: "width"} if free else {0: "batch"}
-    return Network(_enliven(_create(library, name), fitting), {"images": axes}, ["output"], [(fitting[:2],), (other,)])
+    return Network(enliven(_create(library, name), fitting), {"images": axes}, ["output"], [(fitting[:2],), (other,)])
 
 
 RECIPES = [

@@ -12,7 +12,7 @@ NAMES = ["resnet50", "yolov5s", "mobilenet_v2", "vit_b_16", "bert_base"]
 
 
 def build(name: str, batch: int) -> tuple[torch.nn.Module, torch.Tensor]:
-    module, example = runpy.run_path(str(shared("peers/nets.py")))["build"](name, batch)
+    module, example = runpy.run_path(str(shared("peers/nets.py")), run_name="nets")["build"](name, batch)
     return module, example
 
 

@@ -7,6 +7,7 @@ import dev.onward.DeviceTensor;
 import dev.onward.ElementType;
 import dev.onward.LoadOptions;
 import dev.onward.Model;
+import dev.onward.OnwardException;
 import dev.onward.Outputs;
 import dev.onward.Tensor;
 import dev.onward.Value;
@@ -61,17 +62,12 @@ final class BenchCommand extends Subcommand {
         long start = System.nanoTime();
         try (Model model = Model.load(file, options)) {
             putMillis("load_ms", Timings.millisSince(start));
-            Map<String, Value> inputs =
-                    RandomInputs.complete(model.inputs(), InputFiles.read(model.inputs(), files), shapes);
-            report.put(
-                    "inputs",
-                    inputs.entrySet().stream()
-                            .map(input -> input.getKey() + ": "
-                                    + (input.getValue() instanceof Tensor tensor
-                                            ? tensor
-                                            : input.getValue().tensors()))
-                            .collect(Collectors.joining(", ")));
-            measure(model, inputs.values().toArray(Value[]::new));
+            Map<String, Value> given = InputFiles.read(model, file, files);
+            try {
+                measure(model, RandomInputs.complete(model.inputs(), given, shapes, model.floatType()));
+            } catch (OnwardException refusal) {
+                measureOnTokens(model, given, refusal);
+            }
         }
         if (json) {
             out().println(json());
@@ -81,7 +77,28 @@ final class BenchCommand extends Subcommand {
         return 0;
     }
 
-    private void measure(Model model, Value[] inputs) {
+    /** TorchScript declares no types, so a model that refuses floats may want token numbers. */
+    private void measureOnTokens(Model model, Map<String, Value> given, OnwardException refusal) {
+        if (model.inputs().stream().allMatch(port -> port.type() != null || given.containsKey(port.name()))) {
+            throw refusal;
+        }
+        try {
+            measure(model, RandomInputs.complete(model.inputs(), given, shapes, ElementType.INT64));
+        } catch (OnwardException _) {
+            throw refusal;
+        }
+    }
+
+    private void measure(Model model, Map<String, Value> named) {
+        report.put(
+                "inputs",
+                named.entrySet().stream()
+                        .map(input -> input.getKey() + ": "
+                                + (input.getValue() instanceof Tensor tensor
+                                        ? tensor
+                                        : input.getValue().tensors()))
+                        .collect(Collectors.joining(", ")));
+        Value[] inputs = named.values().stream().toArray(Value[]::new);
         long start = System.nanoTime();
         Outputs outputs = model.run(inputs);
         putMillis("first_run_ms", Timings.millisSince(start));

@@ -1,6 +1,7 @@
 package dev.onward.cli;
 
 import dev.onward.ElementType;
+import dev.onward.Model;
 import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.Tensor;
@@ -14,6 +15,7 @@ import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,24 +23,36 @@ import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.function.Function;
 
-/** Turns {@code [NAME=]FILE} arguments into a model's inputs. Unnamed files fill the inputs that no name has taken. */
+/** Turns {@code [NAME=]FILE} arguments into a model's inputs. Unnamed files fill the inputs that no name has taken, and a list takes as many as the others leave over. */
 final class InputFiles {
-    static final String HELP = "Inputs as .npy, .npz, ONNX .pb tensors or images, in the model's order unless named.";
+    static final String HELP =
+            "Inputs as .npy, .npz, ONNX .pb tensors, images or numbers, in the model's order unless named.";
+    private static final String NUMBER = "-?(\\d+\\.?\\d*|\\.\\d+)([eE][-+]?\\d+)?|true|false";
 
     private final List<Port> ports;
+    private final ElementType floatType;
+    private final boolean fromPyTorch;
     private final Map<String, Value> values = new LinkedHashMap<>();
     private final List<Function<Port, Value>> unnamed = new ArrayList<>();
 
-    private InputFiles(List<Port> ports) {
-        this.ports = ports;
+    private InputFiles(Model model, Path source) {
+        this.fromPyTorch = isZip(source);
+        this.ports = model.inputs();
+        this.floatType = model.floatType();
     }
 
-    static Map<String, Value> read(List<Port> ports, List<String> arguments) {
-        InputFiles inputs = new InputFiles(ports);
+    static Map<String, Value> read(Model model, Path source, List<String> arguments) {
+        InputFiles inputs = new InputFiles(model, source);
+        List<Port> ports = inputs.ports;
         arguments.forEach(inputs::add);
-        List<Port> open = ports.stream()
-                .filter(port -> !inputs.values.containsKey(port.name()))
-                .toList();
+        List<Port> open = new ArrayList<>(ports);
+        open.removeIf(port -> inputs.values.containsKey(port.name()));
+        open.stream().filter(InputFiles::isOpenList).findFirst().ifPresent(list -> {
+            int at = open.indexOf(list);
+            long later =
+                    open.stream().skip(at + 1L).filter(port -> !port.optional()).count();
+            open.addAll(at, Collections.nCopies((int) Math.max(0, inputs.unnamed.size() - at - 1 - later), list));
+        });
         if (inputs.unnamed.size() > open.size()) {
             throw new OnwardException("expected " + ports.size() + (ports.size() == 1 ? " input " : " inputs ") + ports
                     + ", but found " + (inputs.values.size() + inputs.unnamed.size()));
@@ -49,10 +63,15 @@ final class InputFiles {
         return inputs.values;
     }
 
+    /** A list that declares nothing of its items, as in TorchScript, is given one item at a time. */
+    static boolean isOpenList(Port port) {
+        return port.kind() == Port.Kind.SEQUENCE && port.type() == null;
+    }
+
     private void add(String argument) {
         for (Port port : ports) {
             if (argument.startsWith(port.name() + "=")) {
-                put(port, value(Path.of(argument.substring(port.name().length() + 1)), port));
+                put(port, value(argument.substring(port.name().length() + 1), port));
                 return;
             }
         }
@@ -60,17 +79,23 @@ final class InputFiles {
         if (argument.contains("=") && !Files.exists(file)) {
             throw noSuchInput(argument.substring(0, argument.indexOf('=')), ports);
         }
-        if (!Npz.recognises(start(file))) {
-            unnamed.add(port -> value(file, port));
+        if ((argument.matches(NUMBER) && !Files.exists(file)) || !isZip(file)) {
+            unnamed.add(port -> value(argument, port));
             return;
         }
         SequencedMap<String, Tensor> arrays = Npz.read(file);
         List<Port> named =
                 ports.stream().filter(port -> arrays.containsKey(port.name())).toList();
         named.forEach(port -> put(port, pick(arrays, file, port)));
-        if (named.isEmpty()) {
+        if (named.isEmpty() && ports.stream().anyMatch(port -> port.kind() == Port.Kind.OTHER && !port.optional())) {
+            unnamed.add(port -> pick(arrays, file, port));
+        } else if (named.isEmpty()) {
             arrays.values().forEach(array -> unnamed.add(_ -> array));
         }
+    }
+
+    static boolean isZip(Path file) {
+        return Npz.recognises(start(file));
     }
 
     static OnwardException noSuchInput(String name, List<Port> ports) {
@@ -78,6 +103,13 @@ final class InputFiles {
     }
 
     private void put(Port port, Value value) {
+        if (isOpenList(port)) {
+            List<Value> items = new ArrayList<>(
+                    values.getOrDefault(port.name(), Value.list()).tensors());
+            items.addAll(value.tensors());
+            values.put(port.name(), new Value.Sequence(items));
+            return;
+        }
         ElementType type = port.type();
         // NumPy cannot hold types such as bfloat16, so they come in the type that outputs are saved in.
         Value narrowed = type != null && value instanceof Tensor tensor && tensor.type() == Npy.storedType(type)
@@ -88,7 +120,28 @@ final class InputFiles {
         }
     }
 
-    private static Value value(Path file, Port port) {
+    private Value value(String argument, Port port) {
+        Path file = Path.of(argument);
+        ElementType type = port.type();
+        if (type == null || !List.of().equals(port.shape()) || Files.exists(file)) {
+            return value(file, port);
+        }
+        if (type == ElementType.STRING) {
+            return Value.of(argument);
+        }
+        if (type == ElementType.BOOL ? argument.matches("true|false") : argument.matches("-?\\d{1,18}")) {
+            return type == ElementType.BOOL
+                    ? Value.of(argument.equals("true"))
+                    : Value.of(Long.parseLong(argument)).convert(type);
+        }
+        if (type.isFloat() && argument.matches(NUMBER) && !argument.matches("true|false")) {
+            return Value.of(Double.parseDouble(argument)).convert(type);
+        }
+        throw new OnwardException(
+                "the input '" + port.name() + "': expected a file or a value of " + type + ", but found " + argument);
+    }
+
+    private Value value(Path file, Port port) {
         byte[] start = start(file);
         if (Npy.recognises(start)) {
             return Npy.read(file);
@@ -98,19 +151,29 @@ final class InputFiles {
         }
         // Protocol buffers have no magic number.
         if (file.toString().endsWith(".pb")) {
-            return OnnxValues.read(file, port);
+            return fromPyTorch ? OnnxValues.readTensor(file) : OnnxValues.read(file, port);
         }
         Optional<Picture> picture = start.length == 0 ? Optional.empty() : Picture.read(file);
         return ImageInput.of(
                 picture.orElseThrow(
                         () -> new OnwardException(file + ": expected .npy, .npz, .pb or an image, but found "
                                 + (start.length == 0 ? "an empty file" : "other content"))),
-                port);
+                port.type() != null ? port : usualImage(port));
+    }
+
+    /** Where a file declares nothing, an image is as torchvision has it: channels first, and in a batch unless in a list. */
+    private Port usualImage(Port port) {
+        return isOpenList(port)
+                ? Port.tensor(port.name(), floatType, 3, -1, -1)
+                : Port.tensor(port.name(), floatType, 1, 3, -1, -1);
     }
 
     private static Value pick(SequencedMap<String, Tensor> arrays, Path file, Port port) {
         if (port.kind() == Port.Kind.SEQUENCE) {
             return new Value.Sequence(List.copyOf(arrays.values()));
+        }
+        if (port.kind() == Port.Kind.OTHER) {
+            return new Value.Dictionary(new LinkedHashMap<>(arrays));
         }
         Tensor array = arrays.size() == 1 ? arrays.firstEntry().getValue() : arrays.get(port.name());
         if (array == null) {

@@ -11,14 +11,20 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 
 /** Seeded inputs for timing a model. */
 final class RandomInputs {
     private RandomInputs() {}
 
-    /** The given values, and random ones for the other inputs that are required or have a shape. */
-    static Map<String, Value> complete(List<Port> ports, Map<String, Value> given, List<NamedShape> arguments) {
+    /**
+     * The given values, and random ones for the other inputs that are required or have a shape.
+     *
+     * @param undeclared the type for inputs that declare none
+     */
+    static Map<String, Value> complete(
+            List<Port> ports, Map<String, Value> given, List<NamedShape> arguments, ElementType undeclared) {
         Map<String, List<Long>> shapes = new HashMap<>();
         for (NamedShape shape : arguments) {
             String name = shape.name().isEmpty() && !ports.isEmpty()
@@ -52,7 +58,8 @@ final class RandomInputs {
             if (value == null) {
                 value = shape == null && port.optional()
                         ? new Value.None()
-                        : tensor(port, shape != null ? shape : declaredShape(port, named), random);
+                        : tensor(port, shape != null ? shape : declaredShape(port, named), undeclared, random);
+                value = value instanceof Tensor && InputFiles.isOpenList(port) ? Value.list(value) : value;
             }
             inputs.put(port.name(), value);
         }
@@ -80,9 +87,9 @@ final class RandomInputs {
     }
 
     /** Floats are in [0, 1). Wide integers are 0 or 1, which suits indices and masks alike. */
-    private static Tensor tensor(Port port, List<Long> sizes, Random random) {
-        ElementType type = port.type();
-        if (port.kind() != Port.Kind.TENSOR || type == null || type == ElementType.STRING) {
+    private static Tensor tensor(Port port, List<Long> sizes, ElementType undeclared, Random random) {
+        ElementType type = Objects.requireNonNullElse(port.type(), undeclared);
+        if ((port.kind() != Port.Kind.TENSOR && !InputFiles.isOpenList(port)) || type == ElementType.STRING) {
             throw new OnwardException("cannot make up the input " + port + "; give a file for it");
         }
         long[] shape = sizes.stream().mapToLong(Long::longValue).toArray();

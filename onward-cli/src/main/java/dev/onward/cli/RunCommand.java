@@ -35,8 +35,9 @@ final class RunCommand extends Subcommand {
     public Integer call() {
         LoadOptions options = loadOptions();
         Outputs outputs;
-        try (Model model = Model.load(locate(location), options)) {
-            outputs = model.run(InputFiles.read(model.inputs(), inputs));
+        Path file = locate(location);
+        try (Model model = Model.load(file, options)) {
+            outputs = model.run(InputFiles.read(model, file, inputs));
         }
         Map<String, Tensor> arrays = new LinkedHashMap<>();
         for (int i = 0; i < outputs.size(); i++) {

@@ -2,6 +2,7 @@ package dev.onward.cli;
 
 import dev.onward.Device;
 import dev.onward.LoadOptions;
+import dev.onward.Method;
 import dev.onward.Precision;
 import dev.onward.formats.hub.Hub;
 import java.io.PrintWriter;
@@ -28,6 +29,12 @@ abstract class Subcommand implements Callable<Integer> {
     @Option(names = "--threads", paramLabel = "N", description = "CPU threads. The default is all that may be used.")
     int threads = LoadOptions.on(Device.cpu()).threads();
 
+    @Option(
+            names = "--method",
+            paramLabel = "NAME",
+            description = "The method of a TorchScript module. The default is forward.")
+    String method = Method.FORWARD;
+
     @Option(names = "--no-passes", hidden = true)
     boolean noPasses;
 
@@ -39,6 +46,7 @@ abstract class Subcommand implements Callable<Integer> {
             return LoadOptions.on(device)
                     .withPrecision(precision)
                     .withThreads(threads)
+                    .withMethod(method)
                     .withPasses(!noPasses)
                     .withFixedSizes(!freeSizes);
         } catch (IllegalArgumentException e) {

@@ -5,6 +5,8 @@ import dev.onward.Model;
 import dev.onward.OnwardException;
 import dev.onward.Outputs;
 import dev.onward.Port;
+import dev.onward.Session;
+import dev.onward.Tensor;
 import dev.onward.Value;
 import dev.onward.formats.onnx.OnnxValues;
 import dev.onward.source.ModelFiles;
@@ -71,10 +73,19 @@ record TestCase(Path folder) {
                     "expected model.* and test_data_set_N/, but found no " + (models.isEmpty() ? "model" : "data set"));
         }
         Comparison comparison = new Comparison(tolerance);
-        try (Model model = Model.load(models.getFirst(), options)) {
+        try (Model model = Model.load(models.getFirst(), options);
+                Session session = model.newSession()) {
+            boolean flattened = InputFiles.isZip(models.getFirst());
             for (Path dataSet : dataSets) {
                 try {
-                    verify(model, dataSet, comparison);
+                    if (flattened) {
+                        verifyFlattened(
+                                session.run(InputFiles.read(model, models.getFirst(), files(dataSet, "input"))),
+                                dataSet,
+                                comparison);
+                    } else {
+                        verify(model, dataSet, comparison);
+                    }
                 } catch (OnwardException e) {
                     throw dataSets.size() == 1
                             ? e
@@ -83,6 +94,26 @@ record TestCase(Path folder) {
             }
         }
         return comparison.largestError();
+    }
+
+    private static List<String> files(Path dataSet, String role) {
+        return entries(dataSet, role + "_\\d{1,9}\\..*").stream()
+                .sorted(Comparator.comparingInt(file ->
+                        Integer.parseInt(String.valueOf(file.getFileName()).replaceAll("^\\D+|\\..*", ""))))
+                .map(Path::toString)
+                .toList();
+    }
+
+    /** PyTorch's values nest in ways that ONNX's files cannot, so their cases hold the tensors depth first. */
+    private static void verifyFlattened(Outputs outputs, Path dataSet, Comparison comparison) {
+        List<Tensor> found = new Value.Sequence(outputs.values()).tensors();
+        List<String> expected = files(dataSet, "output");
+        if (expected.size() != found.size()) {
+            throw new OnwardException("expected " + expected.size() + " output tensors, but found " + found.size());
+        }
+        for (int i = 0; i < found.size(); i++) {
+            comparison.check("the output tensor " + i, OnnxValues.readTensor(Path.of(expected.get(i))), found.get(i));
+        }
     }
 
     private static void verify(Model model, Path dataSet, Comparison comparison) {
