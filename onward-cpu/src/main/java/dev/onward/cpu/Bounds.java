@@ -1,8 +1,8 @@
 package dev.onward.cpu;
 
-import java.util.function.Supplier;
 import dev.onward.backend.Binding;
 import java.util.List;
+import java.util.function.Supplier;
 
 /** The memory that the launch on this thread may touch. Only code for a checked {@link Target} consults it. */
 final class Bounds {

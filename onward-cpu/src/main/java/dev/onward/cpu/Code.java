@@ -1,30 +1,29 @@
 package dev.onward.cpu;
 
-import java.lang.constant.ConstantDescs;
-import java.util.Collections;
-import java.util.function.Consumer;
-import java.util.function.Function;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import dev.onward.kernel.Operand;
-import dev.onward.ir.Prim;
-import dev.onward.kernel.ScalarFunction;
-import dev.onward.kernel.Stmt;
-import dev.onward.ir.Cell;
-import java.lang.constant.ClassDesc;
-import java.lang.classfile.CodeBuilder;
-import java.lang.classfile.Label;
-import java.lang.constant.MethodTypeDesc;
-import dev.onward.ir.Scalar;
-import java.lang.classfile.TypeKind;
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_void;
 
 import dev.onward.cpu.Formula.Place;
 import dev.onward.cpu.Formula.Variable;
+import dev.onward.ir.Cell;
+import dev.onward.ir.Prim;
+import dev.onward.ir.Scalar;
+import dev.onward.kernel.Operand;
+import dev.onward.kernel.ScalarFunction;
+import dev.onward.kernel.Stmt;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.Label;
+import java.lang.classfile.TypeKind;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** Writes the body of one method. Where the target has one lane, whatever would be a vector is a scalar. */
 final class Code {
@@ -165,17 +164,23 @@ final class Code {
                         MethodTypeDesc.of(kind(load.type()).upperBound(), CD_long));
             }
             case Formula.LoadSplat load -> vectors.loadSplat(load.address());
-            
- case Formula.Splat splat -> vectors.splat(splat.scalar());
+
+            case Formula.Splat splat -> vectors.splat(splat.scalar());
             case Formula.Lane lane -> vectors.lane(lane.vector(), lane.lane());
-            case Formula.Operation operation
-            when Polynomials.powerPlusOne(operation) instanceof Formula power ->
-                push(new Polynomials(this).expPlusOne(power));
-            case Formula.Operation operation when Polynomials.covers(operation.prim(), operation.type()) ->
-                push(new Polynomials(this)
-                        .apply(operation.prim(), operation.operands().getFirst()));
-            case Formula.Operation operation when operation.isVector() -> vectors.operate(operation);
-            case Formula.Operation operation -> scalars.operate(operation);
+            case Formula.Operation operation -> operate(operation);
+        }
+    }
+
+    private void operate(Formula.Operation operation) {
+        Formula power = Polynomials.powerPlusOne(operation);
+        if (power != null) {
+            push(new Polynomials(this).expPlusOne(power));
+        } else if (Polynomials.covers(operation.prim(), operation.type())) {
+            push(new Polynomials(this).apply(operation.prim(), operation.operands().getFirst()));
+        } else if (operation.isVector()) {
+            vectors.operate(operation);
+        } else {
+            scalars.operate(operation);
         }
     }
 
@@ -205,7 +210,7 @@ final class Code {
      * Runs the body for the offsets 0, step, and so on below {@code end}, and at least once. The mask bounds the offset
      * for C2 and hides that the loop is counted, as unrolling it would spill registers.
      */
-    void sweep(Formula end, long step, Consumer<Formula> body) {
+    void sweep(Formula end, int step, Consumer<Formula> body) {
         Formula limit = let(end.to(Scalar.I32));
         Variable offset = let(Formula.of(0));
         doWhile(

@@ -1,7 +1,7 @@
 package dev.onward.cpu;
 
-import java.util.function.BiFunction;
 import java.util.LinkedHashMap;
+import java.util.function.BiFunction;
 
 /** Shares generated classes among all models, so that what the JIT compiler has done for one serves the next. */
 final class CodeCache<K, V> {

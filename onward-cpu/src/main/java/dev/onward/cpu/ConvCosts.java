@@ -1,10 +1,10 @@
 package dev.onward.cpu;
 
 import dev.onward.ir.Dim;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Window;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Chooses between a direct convolution and the {@link Winograd} forms, by the cycles that one core is expected to take.
@@ -28,7 +28,8 @@ final class ConvCosts {
     /** The best form, or null for the direct one. */
     static @Nullable Winograd choose(Pattern.Conv conv, List<Dim> output, Target target) {
         Window window = conv.window();
-        if (conv.exact() || window.rank() != 2
+        if (conv.exact()
+                || window.rank() != 2
                 || conv.groups() != 1
                 || !window.axes().stream()
                         .allMatch(axis -> axis.size() == Winograd.TAPS
@@ -48,7 +49,7 @@ final class ConvCosts {
             double tiles = tiles(output, form.outputs());
             double cycles = product(points, tiles, inputs * outputs, target)
                     + points * tiles * (inputs + outputs) / target.lanes() * CYCLES_PER_POINT;
-            
+
             if (form.stride() == window.axis(0).stride() && cycles < least) {
                 best = form;
                 least = cycles;

@@ -1,16 +1,16 @@
 package dev.onward.cpu;
 
-import java.util.ArrayList;
 import dev.onward.backend.Binding;
 import dev.onward.backend.Claim;
-import dev.onward.ir.Dim;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
-import java.util.List;
-import dev.onward.ir.Pattern;
 import dev.onward.backend.Stream;
-import dev.onward.kernel.View;
+import dev.onward.ir.Dim;
+import dev.onward.ir.Pattern;
 import dev.onward.ir.Window;
+import dev.onward.kernel.View;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Any convolution of up to three spatial axes, as a matrix product for each group. */
 final class ConvLauncher implements Launcher {
@@ -48,7 +48,8 @@ final class ConvLauncher implements Launcher {
         for (int tap = 0; tap < taps; tap++) {
             long offset = filters.offset(tap, 2, filters.rank());
             for (int channel = 0; channel < channels; channel++) {
-                offsets[planar ? channel * taps + tap : tap * channels + channel] = offset + channel * filters.stride(1);
+                offsets[planar ? channel * taps + tap : tap * channels + channel] =
+                        offset + channel * filters.stride(1);
             }
         }
         Panels.Unpacked panels = new Panels.Unpacked(
@@ -71,11 +72,16 @@ final class ConvLauncher implements Launcher {
         }
         int channels = input.size(1) / groups;
         Product.Shape shape = new Product.Shape(
-                groups, rows, channels * taps, binding.count(site.output().shape().get(1)) / groups, true);
+                groups,
+                rows,
+                channels * taps,
+                binding.count(site.output().shape().get(1)) / groups,
+                true);
         Dim pitch = view.pitch(1, 1);
         Product.Left left = pitch != null && axes.stream().allMatch(Slide::isIdentity)
                 ? new Product.InPlace(
-                        group -> input.address + (long) group * channels * Float.BYTES, binding.size(pitch) * Float.BYTES)
+                        group -> input.address + (long) group * channels * Float.BYTES,
+                        binding.size(pitch) * Float.BYTES)
                 : new Patches(tools.copier, input, axes, channels, planar);
         Job job = tools.job(stream, binding, site, kernels, shape.multiplications());
         return Product.schedule(

@@ -1,9 +1,9 @@
 package dev.onward.cpu;
 
 import dev.onward.OnwardException;
-import java.util.List;
-import dev.onward.ir.Prim;
 import dev.onward.cpu.Formula.Variable;
+import dev.onward.ir.Prim;
+import java.util.List;
 
 /** Copies rows of floats. The vector forms read and write up to the end of each row's last vector. */
 final class Copier {
@@ -66,7 +66,8 @@ final class Copier {
 
     private void run(long from, long fromPitch, long to, long toPitch, int rows, int floats, long mask) {
         if (floats > Code.LONGEST_SWEEP) {
-            throw new OnwardException("expected rows of at most " + Code.LONGEST_SWEEP + " floats, but found " + floats);
+            throw new OnwardException(
+                    "expected rows of at most " + Code.LONGEST_SWEEP + " floats, but found " + floats);
         }
         if (rows > 0 && floats > 0) {
             (floats <= lanes ? narrow : wide)

@@ -3,9 +3,9 @@ package dev.onward.cpu;
 import dev.onward.backend.Backend;
 import dev.onward.backend.HostMemory;
 import dev.onward.backend.Memory;
-import dev.onward.kernel.Schedule;
 import dev.onward.backend.Stream;
 import dev.onward.backend.Unit;
+import dev.onward.kernel.Schedule;
 
 /** The CPU as one model uses it. */
 final class CpuBackend implements Backend {

@@ -1,17 +1,17 @@
 package dev.onward.cpu;
 
-import dev.onward.backend.Claim;
-import dev.onward.ir.Dim;
 import dev.onward.ElementType;
-import java.util.function.Function;
+import dev.onward.backend.Claim;
 import dev.onward.backend.Launcher;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import dev.onward.ir.Dim;
 import dev.onward.ir.Pattern;
-import dev.onward.kernel.ScalarFunction;
-import java.util.function.Supplier;
 import dev.onward.ir.Val;
 import dev.onward.ir.Window;
+import dev.onward.kernel.ScalarFunction;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The offer of a tuned kernel. All of them store float32, in rows of whole vectors. */
 record CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> launcher) implements Claim {
@@ -28,9 +28,10 @@ record CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> laun
                         lanes,
                         Weights.inputs(new Input(product.left(), false), product.right(), product.bias()),
                         site -> new MatMulLauncher(tools.get(), product, site));
-            case Pattern.Conv conv when conv.window().rank() <= ConvLauncher.MOST_AXES ->
-                ofConv(conv, output, target, tools);
-            case Pattern.MaxPool(Val input, Window window) when suitsStencil(window, output) ->
+            case Pattern.Conv conv
+            when conv.window().rank() <= ConvLauncher.MOST_AXES -> ofConv(conv, output, target, tools);
+            case Pattern.MaxPool(Val input, Window window)
+            when suitsStencil(window, output) ->
                 new CpuClaim(
                         lanes,
                         List.of(new Input(input, true)),
@@ -42,14 +43,17 @@ record CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> laun
     private static Claim ofConv(Pattern.Conv conv, Val output, Target target, Supplier<Toolbox> tools) {
         List<Input> inRows = List.of(new Input(conv.input(), true));
         if (conv.weights().isConstant() && (conv.bias() == null || conv.bias().isConstant())) {
-            boolean depthwise = conv.groups() > 1 && conv.weights().dim(1).is(1) && output.dim(1).is(conv.groups());
+            boolean depthwise = conv.groups() > 1
+                    && conv.weights().dim(1).is(1)
+                    && output.dim(1).is(conv.groups());
             if (depthwise && suitsStencil(conv.window(), output)) {
                 return new CpuClaim(
                         target.lanes(), inRows, site -> new StencilLauncher(tools.get(), conv.window(), conv, site));
             }
             Winograd form = ConvCosts.choose(conv, output.shape(), target);
             if (form != null) {
-                return new CpuClaim(target.lanes(), inRows, site -> new WinogradLauncher(tools.get(), conv, form, site));
+                return new CpuClaim(
+                        target.lanes(), inRows, site -> new WinogradLauncher(tools.get(), conv, form, site));
             }
         }
         // An image of a few channels is read as it lies, since its rows would be mostly padding.
@@ -61,7 +65,9 @@ record CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> laun
     }
 
     private static boolean suitsStencil(Window window, Val output) {
-        return window.rank() <= StencilLauncher.MOST_AXES && output.dim(1).isConstant() && output.dim(1).value() <= Code.LONGEST_SWEEP;
+        return window.rank() <= StencilLauncher.MOST_AXES
+                && output.dim(1).isConstant()
+                && output.dim(1).value() <= Code.LONGEST_SWEEP;
     }
 
     @Override

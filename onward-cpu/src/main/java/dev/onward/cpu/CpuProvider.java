@@ -1,10 +1,10 @@
 package dev.onward.cpu;
 
-import dev.onward.backend.Backend;
 import dev.onward.Device;
+import dev.onward.LoadOptions;
+import dev.onward.backend.Backend;
 import dev.onward.backend.DeviceProvider;
 import java.util.List;
-import dev.onward.LoadOptions;
 
 /** Offers the CPU as a device. */
 public final class CpuProvider implements DeviceProvider {

@@ -1,8 +1,8 @@
 package dev.onward.cpu;
 
-import dev.onward.kernel.Buffer;
 import dev.onward.backend.HostMemory;
 import dev.onward.backend.HostStream;
+import dev.onward.kernel.Buffer;
 
 /** One session's share of the CPU: its threads and its scratch memory. */
 final class CpuStream extends HostStream {

@@ -1,12 +1,12 @@
 package dev.onward.cpu;
 
-import dev.onward.kernel.Call;
 import dev.onward.backend.Claim;
 import dev.onward.backend.Launcher;
-import org.jspecify.annotations.Nullable;
-import dev.onward.ir.Pattern;
 import dev.onward.backend.Unit;
+import dev.onward.ir.Pattern;
 import dev.onward.ir.Val;
+import dev.onward.kernel.Call;
+import org.jspecify.annotations.Nullable;
 
 /** The kernels of one compiled graph. */
 final class CpuUnit implements Unit {

@@ -1,14 +1,14 @@
 package dev.onward.cpu;
 
-import java.util.ArrayList;
-import java.util.Arrays;
 import dev.onward.backend.Binding;
 import dev.onward.backend.Claim;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import dev.onward.cpu.Formula.Variable;
 import dev.onward.kernel.ScalarFunction;
 import dev.onward.kernel.View;
-import dev.onward.cpu.Formula.Variable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The pointwise work after a tuned kernel, as a pass over each block of results while it is still in the cache. */
 final class Epilogue {
@@ -64,7 +64,9 @@ final class Epilogue {
         kernel = site.epilogue().isIdentity()
                 ? null
                 : MicroKernel.of(new Apply(site.epilogue(), site.others().size()), tools.target);
-        channels = site.perChannel().isEmpty() ? 0 : tools.target.padded(site.perChannel().getFirst().length);
+        channels = site.perChannel().isEmpty()
+                ? 0
+                : tools.target.padded(site.perChannel().getFirst().length);
         float[] vectors = new float[channels * site.perChannel().size()];
         for (int i = 0; i < site.perChannel().size(); i++) {
             float[] vector = site.perChannel().get(i);
@@ -111,7 +113,11 @@ final class Epilogue {
                 return;
             }
             long length = (long) columns * Float.BYTES;
-            boolean joined = channels == 0 && (long) count * columns <= Code.LONGEST_SWEEP && pitch == length && first.pitch() == length && second.pitch() == length;
+            boolean joined = channels == 0
+                    && (long) count * columns <= Code.LONGEST_SWEEP
+                    && pitch == length
+                    && first.pitch() == length
+                    && second.pitch() == length;
             kernel.body.run(
                     block,
                     pitch,

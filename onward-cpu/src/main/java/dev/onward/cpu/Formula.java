@@ -1,13 +1,13 @@
 package dev.onward.cpu;
 
-import java.util.function.Function;
-import dev.onward.kernel.Operand;
-import dev.onward.kernel.Stmt;
 import dev.onward.ir.Cell;
-import java.util.List;
 import dev.onward.ir.Prim;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.ScalarMath;
+import dev.onward.kernel.Operand;
+import dev.onward.kernel.Stmt;
+import java.util.List;
+import java.util.function.Function;
 
 /**
  * An expression that {@link Code} can write. It is a vector if any of its operands is one. It is evaluated wherever it
@@ -51,8 +51,6 @@ sealed interface Formula {
             return true;
         }
     }
-
-    
 
     /** A scalar in every lane. */
     record Splat(Formula scalar) implements Formula {

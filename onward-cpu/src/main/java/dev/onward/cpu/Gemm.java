@@ -39,7 +39,16 @@ final class Gemm {
 
     /** Sets {@code c = start + a * b}, up to the end of the last vector. The depth is positive. */
     void multiply(
-            long a, long aPitch, int rows, long b, int depth, int columns, long start, long startPitch, long c, long cPitch) {
+            long a,
+            long aPitch,
+            int rows,
+            long b,
+            int depth,
+            int columns,
+            long start,
+            long startPitch,
+            long c,
+            long cPitch) {
         long length = (long) depth * Float.BYTES;
         long panel = b;
         for (int column = 0; column < columns; column += Tile.VECTORS * lanes) {

@@ -1,15 +1,15 @@
 package dev.onward.cpu;
 
-import java.util.Arrays;
+import dev.onward.OnwardException;
 import dev.onward.backend.Binding;
-import dev.onward.kernel.Call;
-import dev.onward.kernel.Kernel;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
-import java.util.List;
-import dev.onward.OnwardException;
 import dev.onward.backend.Stream;
+import dev.onward.kernel.Call;
+import dev.onward.kernel.Kernel;
 import dev.onward.kernel.View;
+import java.util.Arrays;
+import java.util.List;
 
 /** Runs a generated kernel, in batches of tasks. */
 final class GeneratedLauncher implements Launcher {
@@ -44,9 +44,10 @@ final class GeneratedLauncher implements Launcher {
         int threads = cpu.threadsFor(work);
         int batches = (int) Math.min(tasks, threads == 1 ? 1 : threads * BATCHES_PER_THREAD);
         MicroKernel[] sweeps = code.sweeps().toArray(MicroKernel[]::new);
- return new Job(cpu, binding, buffers, List.of(), code.sweeps(), work).then(batches, (batch, _) -> {
+        return new Job(cpu, binding, buffers, List.of(), code.sweeps(), work).then(batches, (batch, _) -> {
             try {
-                code.compiled().run(values, (int) (tasks * batch / batches), (int) (tasks * (batch + 1) / batches), sweeps);
+                code.compiled()
+                        .run(values, (int) (tasks * batch / batches), (int) (tasks * (batch + 1) / batches), sweeps);
             } catch (KernelWriter.Failure failure) {
                 throw new OnwardException(call.faults().get(failure.fault));
             }

@@ -1,13 +1,14 @@
 package dev.onward.cpu;
 
-import java.lang.classfile.ClassBuilder;
-import java.lang.constant.ClassDesc;
-import java.lang.classfile.ClassFile;
-import java.util.function.Consumer;
-import java.lang.invoke.MethodHandles;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.INIT_NAME;
 import static java.lang.constant.ConstantDescs.MTD_void;
+
+import java.lang.classfile.ClassBuilder;
+import java.lang.classfile.ClassFile;
+import java.lang.constant.ClassDesc;
+import java.lang.invoke.MethodHandles;
+import java.util.function.Consumer;
 
 /** Defines classes that implement one interface, and that are unloaded once their instance is unreachable. */
 final class HiddenClass {
@@ -21,9 +22,13 @@ final class HiddenClass {
         byte[] bytes = ClassFile.of().build(name, builder -> {
             builder.withFlags(ClassFile.ACC_FINAL | ClassFile.ACC_SUPER)
                     .withInterfaceSymbols(Code.describe(type))
-                    .withMethodBody(INIT_NAME, MTD_void, 0, out -> out.aload(0)
-                            .invokespecial(CD_Object, INIT_NAME, MTD_void)
-                            .return_());
+                    .withMethodBody(
+                            INIT_NAME,
+                            MTD_void,
+                            0,
+                            out -> out.aload(0)
+                                    .invokespecial(CD_Object, INIT_NAME, MTD_void)
+                                    .return_());
             methods.accept(builder);
         });
         try {

@@ -1,11 +1,11 @@
 package dev.onward.cpu;
 
-import java.util.ArrayList;
 import dev.onward.backend.Binding;
-import dev.onward.kernel.Buffer;
 import dev.onward.backend.Launch;
-import java.util.List;
+import dev.onward.kernel.Buffer;
 import dev.onward.kernel.View;
+import java.util.ArrayList;
+import java.util.List;
 
 /** A launch on the CPU: phases of tasks, each finished before the next starts, and the scratch memory that they use. */
 final class Job implements Launch {

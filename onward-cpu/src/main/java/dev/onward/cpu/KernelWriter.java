@@ -1,28 +1,28 @@
 package dev.onward.cpu;
 
-import java.util.Objects;
-import java.util.ArrayList;
-import java.lang.constant.ClassDesc;
-import java.lang.classfile.ClassFile;
-import java.lang.classfile.CodeBuilder;
-import java.util.HashMap;
-import dev.onward.kernel.Kernel;
-import java.lang.classfile.Label;
-import java.util.List;
-import java.util.Map;
-import java.lang.constant.MethodTypeDesc;
-import dev.onward.kernel.Operand;
-import dev.onward.ir.Prim;
-import dev.onward.ir.Scalar;
-import dev.onward.kernel.Stmt;
-import java.util.function.Supplier;
-import java.lang.classfile.TypeKind;
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_void;
 
 import dev.onward.cpu.Formula.Place;
+import dev.onward.ir.Prim;
+import dev.onward.ir.Scalar;
+import dev.onward.kernel.Kernel;
+import dev.onward.kernel.Operand;
 import dev.onward.kernel.Operand.Local;
+import dev.onward.kernel.Stmt;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.Label;
+import java.lang.classfile.TypeKind;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Supplier;
 
 /**
  * Writes one method of a generated kernel. A task is a method call, so that the JIT compiler sees many short calls and
@@ -71,8 +71,8 @@ final class KernelWriter {
     private final List<Formula> addresses = new ArrayList<>();
 
     private KernelWriter(Kernel kernel, Outline outline, Code code, List<MicroKernel> sweeps) {
- this.sweeps = sweeps;
- this.kernel = kernel;
+        this.sweeps = sweeps;
+        this.kernel = kernel;
         this.outline = outline;
         this.code = code;
     }
@@ -93,9 +93,9 @@ final class KernelWriter {
                         PART,
                         ClassFile.ACC_STATIC,
                         out -> new KernelWriter(kernel, outline, new Code(out, target), sweeps).writeMethod(method));
- }
- });
- return new Result(compiled, List.copyOf(sweeps));
+            }
+        });
+        return new Result(compiled, List.copyOf(sweeps));
     }
 
     /** Called by generated code. */
@@ -115,7 +115,9 @@ final class KernelWriter {
         code.doWhile(
                 () -> out.aload(out.parameterSlot(0))
                         .iload(task.slot())
-                        .aload(shared).aload(out.parameterSlot(3)).invokestatic(SELF, "part" + (outline.methods().size() - 1), PART)
+                        .aload(shared)
+                        .aload(out.parameterSlot(3))
+                        .invokestatic(SELF, "part" + (outline.methods().size() - 1), PART)
                         .iinc(task.slot(), 1),
                 task.lt(code.parameter(2, Scalar.I32)));
         out.return_();
@@ -159,7 +161,9 @@ final class KernelWriter {
     private Formula address(int buffer, Operand index) {
         return addresses
                 .get(buffer)
-                .add(value(index).to(Scalar.I64).mul(kernel.buffers().get(buffer).bytes()));
+                .add(value(index)
+                        .to(Scalar.I64)
+                        .mul(kernel.buffers().get(buffer).bytes()));
     }
 
     private void write(List<Outline.Piece> pieces) {
@@ -167,7 +171,12 @@ final class KernelWriter {
             switch (piece) {
                 case Outline.Inline inline -> write(inline.statement(), inline.blocks());
                 case Outline.Invoke(int method) ->
-                    code.out().aload(VALUES).iload(TASK).aload(SHARED).aload(SWEEPS).invokestatic(SELF, "part" + method, PART);
+                    code.out()
+                            .aload(VALUES)
+                            .iload(TASK)
+                            .aload(SHARED)
+                            .aload(SWEEPS)
+                            .invokestatic(SELF, "part" + method, PART);
             }
         }
     }
@@ -227,11 +236,13 @@ final class KernelWriter {
         code.jump(Formula.of(0).lt(count), false, remainder);
         loop.indices().forEach(statement -> write(statement, List.of()));
         List<Formula> arguments = new ArrayList<>(List.of(count.to(Scalar.I64).mul(Float.BYTES)));
-        arguments.add(loop.last() instanceof Stmt.Store store ? address(store.buffer(), store.index()) : Formula.of(0L));
+        arguments.add(
+                loop.last() instanceof Stmt.Store store ? address(store.buffer(), store.index()) : Formula.of(0L));
         for (Stmt parameter : loop.parameters()) {
-            arguments.add(parameter instanceof Stmt.Load load
-                    ? address(load.buffer(), load.index())
-                    : value(((Stmt.Declare) parameter).value()).toBits());
+            arguments.add(
+                    parameter instanceof Stmt.Load load
+                            ? address(load.buffer(), load.index())
+                            : value(((Stmt.Declare) parameter).value()).toBits());
         }
         code.out().aload(SWEEPS).loadConstant(sweeps.indexOf(sweep)).aaload();
         Formula result = MicroKernel.writeCall(code, arguments);

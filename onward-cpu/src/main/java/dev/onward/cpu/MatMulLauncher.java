@@ -4,9 +4,9 @@ import dev.onward.backend.Binding;
 import dev.onward.backend.Claim;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
-import java.util.List;
-import dev.onward.ir.Pattern;
 import dev.onward.backend.Stream;
+import dev.onward.ir.Pattern;
+import java.util.List;
 
 /** Matrix products, with constant or run-time operands of any strides. */
 final class MatMulLauncher implements Launcher {
@@ -31,8 +31,8 @@ final class MatMulLauncher implements Launcher {
     private Weights.Arrangement arrange(Strided b) {
         int batchAxes = b.rank() - 2;
         long pitch = b.stride(-2);
-        Panels.Unpacked panels =
-                new Panels.Unpacked(tools, item -> b.address + b.offset(item, 0, batchAxes), row -> row * pitch, b.stride(-1));
+        Panels.Unpacked panels = new Panels.Unpacked(
+                tools, item -> b.address + b.offset(item, 0, batchAxes), row -> row * pitch, b.stride(-1));
         return new Weights.Arrangement(panels, b.count(0, batchAxes), b.size(-2), b.size(-1));
     }
 

@@ -1,15 +1,16 @@
 package dev.onward.cpu;
 
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import java.lang.classfile.Label;
-import java.util.Arrays;
+import static java.lang.constant.ConstantDescs.CD_long;
+
+import dev.onward.ir.Scalar;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.CodeBuilder;
-import java.util.Collections;
+import java.lang.classfile.Label;
 import java.lang.constant.MethodTypeDesc;
-import dev.onward.ir.Scalar;
-import static java.lang.constant.ConstantDescs.CD_long;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A small vector loop that takes all its sizes as arguments, so that one compiled copy serves every layer. */
 final class MicroKernel {

@@ -1,11 +1,11 @@
 package dev.onward.cpu;
 
-import java.lang.foreign.Arena;
 import dev.onward.backend.Binding;
 import dev.onward.kernel.Buffer;
-import java.nio.ByteOrder;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.ByteOrder;
 
 /** Access by raw address, for memory whose extents the plan has proved. */
 final class Native {

@@ -1,15 +1,15 @@
 package dev.onward.cpu;
 
+import dev.onward.kernel.Kernel;
+import dev.onward.kernel.Operand;
+import dev.onward.kernel.Operand.Local;
+import dev.onward.kernel.Stmt;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
-import dev.onward.kernel.Kernel;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import dev.onward.kernel.Operand;
-import dev.onward.kernel.Stmt;
-import dev.onward.kernel.Operand.Local;
 
 /**
  * Cuts a kernel into methods that are small enough for the JIT compiler, which leaves any of more than 8,000 bytes to
@@ -70,7 +70,8 @@ final class Outline {
             List<List<Stmt>> nested = Statements.blocks(statement);
             List<List<Piece>> blocks = new ArrayList<>();
             int weight = statement instanceof Stmt.Compute compute
-                            && Polynomials.covers(compute.prim(), compute.target().type())
+                            && Polynomials.covers(
+                                    compute.prim(), compute.target().type())
                     ? POLYNOMIAL_WEIGHT
                     : statement instanceof Stmt.For ? LOOP_WEIGHT : 1;
             for (List<Stmt> inner : nested) {

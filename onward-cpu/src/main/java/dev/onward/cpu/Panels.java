@@ -1,7 +1,7 @@
 package dev.onward.cpu;
 
-import org.jspecify.annotations.Nullable;
 import java.util.function.IntToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /** The right-hand matrices of a product, one for each item of a batch, in the panels that a {@link Tile} reads. */
 interface Panels {
@@ -53,7 +53,8 @@ interface Panels {
      * @param items the address of each matrix
      * @param rows the offset of each row
      */
-    record Unpacked(Toolbox tools, IntToLongFunction items, IntToLongFunction rows, long columnStride) implements Panels {
+    record Unpacked(Toolbox tools, IntToLongFunction items, IntToLongFunction rows, long columnStride)
+            implements Panels {
         /** The rows that are packed together, so that what they write stays in the first-level cache. */
         private static final int STRIP = 128;
 
@@ -99,7 +100,8 @@ interface Panels {
                         long line = target + ((long) at * depth + (long) row * width) * Float.BYTES;
                         long source = matrix + at * columnStride + rows.applyAsLong(from + row);
                         tools.copier.gather(source, columnStride, line, filled);
-                        tools.copier.gather(Native.ZEROS.start(), 0, line + (long) filled * Float.BYTES, width - filled);
+                        tools.copier.gather(
+                                Native.ZEROS.start(), 0, line + (long) filled * Float.BYTES, width - filled);
                     }
                 }
             }

@@ -1,18 +1,17 @@
 package dev.onward.cpu;
 
-import org.jspecify.annotations.Nullable;
 import dev.onward.ir.Prim;
 import dev.onward.ir.Scalar;
-import static dev.onward.cpu.Formula.of;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Exp, tanh and erf of a float, from operations that round alike in scalars and vectors and in every JIT tier. The
  * coefficients are minimax fits whose own error is below a tenth of an ulp.
  */
 record Polynomials(Code code) {
-    private static final float LOG2_E = 1.44269504f;
-    private static final float LN2_HIGH = 0.693359375f;
-    private static final float LN2_LOW = -2.12194440e-4f;
+    private static final float LOG2_E = 1.442695f;
+    private static final float LN2_HIGH = 0.6933594f;
+    private static final float LN2_LOW = -2.1219444E-4f;
 
     /** Adding this rounds a float to an integer, which is then in the low bits. */
     private static final float ROUNDER = 0x1.8p23f;
@@ -21,19 +20,19 @@ record Polynomials(Code code) {
     private static final int EXPONENT_BIAS = 127;
 
     /** e^r for |r| up to ln(2)/2. */
-    private static final float[] EXP = {0.0013814558f, 0.00836873613f, 0.041668389f, 0.166665211f, 0.49999994f, 1, 1};
+    private static final float[] EXP = {0.0013814558f, 0.008368736f, 0.04166839f, 0.16666521f, 0.49999994f, 1, 1};
 
     /** (tanh(x)/x - 1) / s in s = x^2, for |x| up to 0.625. */
-    private static final float[] TANH = {-0.00571703678f, 0.0206505787f, -0.0537434965f, 0.133314908f, -0.333332837f};
+    private static final float[] TANH = {-0.005717037f, 0.020650579f, -0.053743497f, 0.13331491f, -0.33333284f};
 
     /** erf(x)/x - 1 in x^2, for |x| up to 1. */
     private static final float[] ERF = {
-        7.8891193e-05f, -0.000802084105f, 0.00518953521f, -0.0268544443f, 0.112836003f, -0.37612626f, 0.128379166f
+        7.889119E-5f, -8.020841E-4f, 0.005189535f, -0.026854444f, 0.112836f, -0.37612626f, 0.12837917f
     };
 
     /** ln(erfc(1 + t)), for t from 0 to 3. */
     private static final float[] LOG_ERFC = {
-        0.000185574885f, -0.00182616641f, 0.00989089627f, -0.0415006913f, -0.84311831f, -2.6389668f, -1.84960556f
+        1.8557489E-4f, -0.0018261664f, 0.009890896f, -0.04150069f, -0.8431183f, -2.6389668f, -1.8496056f
     };
 
     static boolean covers(Prim prim, Scalar type) {
@@ -46,9 +45,9 @@ record Polynomials(Code code) {
     }
 
     private static Formula horner(Formula x, float[] coefficients) {
-        Formula sum = of(coefficients[0]);
+        Formula sum = Formula.of(coefficients[0]);
         for (int i = 1; i < coefficients.length; i++) {
-            sum = sum.fma(x, of(coefficients[i]));
+            sum = sum.fma(x, Formula.of(coefficients[i]));
         }
         return sum;
     }
@@ -62,29 +61,29 @@ record Polynomials(Code code) {
         for (int i = 0; i < EXP.length; i++) {
             coefficients[i] = scale * EXP[i];
         }
-        Formula rounded = code.let(x.fma(of(LOG2_E), of(ROUNDER)));
-        Formula whole = code.let(rounded.sub(of(ROUNDER)));
-        Formula rest = code.let(whole.fma(of(-LN2_LOW), whole.fma(of(-LN2_HIGH), x)));
+        Formula rounded = code.let(x.fma(Formula.of(LOG2_E), Formula.of(ROUNDER)));
+        Formula whole = code.let(rounded.sub(Formula.of(ROUNDER)));
+        Formula rest = code.let(whole.fma(Formula.of(-LN2_LOW), whole.fma(Formula.of(-LN2_HIGH), x)));
         return new Split(horner(rest, coefficients), rounded.bitcast(Scalar.I32));
     }
 
     private static Formula powerOfTwo(Formula exponent) {
-        return exponent.add(EXPONENT_BIAS).with(Prim.SHL, of(MANTISSA_BITS)).bitcast(Scalar.F32);
+        return exponent.add(EXPONENT_BIAS).with(Prim.SHL, Formula.of(MANTISSA_BITS)).bitcast(Scalar.F32);
     }
 
     /** Scales in two steps, so that results overflow and turn subnormal where they should. */
     private Formula exp(Formula x) {
         // Zeros are chosen rather than computed, as underflow is slow on some processors and masks cause a lot of it.
-        Formula vanishes = code.let(x.lt(of(-104f)));
-        Split split = split(code.let(vanishes.select(of(0f), x.with(Prim.MIN, of(89f)))), 1);
-        Formula exponent = code.let(split.exponent.sub(of(Float.floatToRawIntBits(ROUNDER))));
-        Formula half = code.let(exponent.with(Prim.SHR, of(1)));
-        return vanishes.select(of(0f), split.fraction.mul(powerOfTwo(half)).mul(powerOfTwo(exponent.sub(half))));
+        Formula vanishes = code.let(x.lt(Formula.of(-104f)));
+        Split split = split(code.let(vanishes.select(Formula.of(0f), x.with(Prim.MIN, Formula.of(89f)))), 1);
+        Formula exponent = code.let(split.exponent.sub(Formula.of(Float.floatToRawIntBits(ROUNDER))));
+        Formula half = code.let(exponent.with(Prim.SHR, Formula.of(1)));
+        return vanishes.select(Formula.of(0f), split.fraction.mul(powerOfTwo(half)).mul(powerOfTwo(exponent.sub(half))));
     }
 
     /** The x of an operation that is {@code exp(x) + 1}, as in a sigmoid. */
     static @Nullable Formula powerPlusOne(Formula.Operation sum) {
-        int one = sum.prim() == Prim.ADD ? sum.operands().indexOf(of(1f)) : -1;
+        int one = sum.prim() == Prim.ADD ? sum.operands().indexOf(Formula.of(1f)) : -1;
         return one >= 0 && sum.operands().get(1 - one) instanceof Formula.Operation term && term.prim() == Prim.EXP
                 ? term.operands().getFirst()
                 : null;
@@ -92,8 +91,8 @@ record Polynomials(Code code) {
 
     /** The same bits as {@link #exp} and an addition give. Beside 1, tiny powers need no care. */
     Formula expPlusOne(Formula x) {
-        Split split = split(code.let(x.with(Prim.MAX, of(-80f)).with(Prim.MIN, of(89f))), 2);
-        return split.fraction.fma(powerOfTwo(split.exponent.add(-1)), of(1f));
+        Split split = split(code.let(x.with(Prim.MAX, Formula.of(-80f)).with(Prim.MIN, Formula.of(89f))), 2);
+        return split.fraction.fma(powerOfTwo(split.exponent.add(-1)), Formula.of(1f));
     }
 
     /** For powers that are known to be normal floats. */
@@ -103,22 +102,23 @@ record Polynomials(Code code) {
     }
 
     private Formula tanh(Formula x) {
-        Formula size = code.let(x.unary(Prim.ABS).with(Prim.MIN, of(10f)));
+        Formula size = code.let(x.unary(Prim.ABS).with(Prim.MIN, Formula.of(10f)));
         Formula square = code.let(size.mul(size));
         Formula near = horner(square, TANH).mul(square).fma(size, size);
-        Formula far = of(1f).sub(of(2f).with(Prim.DIV, moderateExp(size.add(size)).add(1)));
-        return withSignOf(x, size.lt(of(0.625f)).select(near, far));
+        Formula far =
+                Formula.of(1f).sub(Formula.of(2f).with(Prim.DIV, moderateExp(size.add(size)).add(1)));
+        return withSignOf(x, size.lt(Formula.of(0.625f)).select(near, far));
     }
 
     private Formula erf(Formula x) {
-        Formula size = code.let(x.unary(Prim.ABS).with(Prim.MIN, of(4f)));
+        Formula size = code.let(x.unary(Prim.ABS).with(Prim.MIN, Formula.of(4f)));
         Formula near = horner(code.let(size.mul(size)), ERF).fma(size, size);
-        Formula far = of(1f).sub(moderateExp(horner(code.let(size.sub(of(1f))), LOG_ERFC)));
-        return withSignOf(x, size.lt(of(1f)).select(near, far));
+        Formula far = Formula.of(1f).sub(moderateExp(horner(code.let(size.sub(Formula.of(1f))), LOG_ERFC)));
+        return withSignOf(x, size.lt(Formula.of(1f)).select(near, far));
     }
 
     private static Formula withSignOf(Formula x, Formula size) {
-        Formula sign = x.bitcast(Scalar.I32).with(Prim.AND, of(Integer.MIN_VALUE));
+        Formula sign = x.bitcast(Scalar.I32).with(Prim.AND, Formula.of(Integer.MIN_VALUE));
         return size.bitcast(Scalar.I32).with(Prim.OR, sign).bitcast(Scalar.F32);
     }
 }

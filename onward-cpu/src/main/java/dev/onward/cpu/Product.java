@@ -72,14 +72,17 @@ final class Product {
         int wanted = Math.ceilDiv(job.threads() == 1 ? 1 : job.threads() * TASKS_PER_THREAD, shape.items);
         wide = shape.columns > shape.rows || right.needsScratch();
         rowBlocks = rowBlocks(job.threads(), wanted);
-        int blocksWanted = wide ? Math.ceilDiv(wanted, rowBlocks) : Math.ceilDiv(job.threads(), shape.items * rowBlocks);
+        int blocksWanted =
+                wide ? Math.ceilDiv(wanted, rowBlocks) : Math.ceilDiv(job.threads(), shape.items * rowBlocks);
         int panels = Math.ceilDiv(shape.columns, panel);
         strip = panel * Math.clamp(panels / blocksWanted, 1, (wide ? STRIP_WHEN_WIDE : STRIP) / panel);
         columnBlocks = blocksWanted > 1 || (wide && left instanceof InPlace) ? Math.ceilDiv(shape.columns, strip) : 1;
         // A group that ends inside a vector would overwrite the start of the next.
         staged = shape.sideBySide && shape.items > 1 && shape.columns % tools.target.lanes() != 0;
         long tallest = Math.ceilDiv(shape.rows, rowBlocks) + 2L * Gemm.ROWS;
-        gatheredPitch = left instanceof InPlace ? 0 : Native.pitch((long) shape.depth * Float.BYTES + tools.target.vectorBytes());
+        gatheredPitch = left instanceof InPlace
+                ? 0
+                : Native.pitch((long) shape.depth * Float.BYTES + tools.target.vectorBytes());
         gathered = columnBlocks > 1
                 ? job.shared(gatheredPitch * shape.items * shape.rows)
                 : job.perThread(gatheredPitch * tallest);
@@ -96,7 +99,8 @@ final class Product {
             job.then(shape.items * parts, (task, _) -> {
                 int row = (int) ((long) shape.rows * (task % parts) / parts);
                 int end = (int) ((long) shape.rows * (task % parts + 1) / parts);
-                source.gather(task / parts, row, end - row, product.sharedRow(task / parts, row), product.gatheredPitch);
+                source.gather(
+                        task / parts, row, end - row, product.sharedRow(task / parts, row), product.gatheredPitch);
             });
         }
         return job.then(shape.items * product.rowBlocks * product.columnBlocks, product::run);
@@ -150,7 +154,8 @@ final class Product {
         int block = Panels.block(shape.depth);
         for (int from = 0; from < shape.depth; from += block) {
             int depth = Math.min(block, shape.depth - from);
-            long b = right.panels(item, from, depth, column, columns, packed.address(thread) + (long) strip * Float.BYTES);
+            long b = right.panels(
+                    item, from, depth, column, columns, packed.address(thread) + (long) strip * Float.BYTES);
             tools.gemm.multiply(
                     a + (long) from * Float.BYTES,
                     aPitch,

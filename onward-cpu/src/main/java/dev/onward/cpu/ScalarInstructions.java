@@ -1,17 +1,5 @@
 package dev.onward.cpu;
 
-import java.lang.constant.ClassDesc;
-import java.lang.classfile.CodeBuilder;
-import java.util.Collections;
-import java.lang.constant.ConstantDescs;
-import java.lang.classfile.Label;
-import java.util.List;
-import java.lang.constant.MethodTypeDesc;
-import java.lang.classfile.Opcode;
-import dev.onward.ir.Prim;
-import dev.onward.ir.Scalar;
-import dev.onward.ir.ScalarMath;
-import java.lang.classfile.TypeKind;
 import static java.lang.constant.ConstantDescs.CD_Double;
 import static java.lang.constant.ConstantDescs.CD_Float;
 import static java.lang.constant.ConstantDescs.CD_Integer;
@@ -23,7 +11,19 @@ import static java.lang.constant.ConstantDescs.CD_short;
 
 import dev.onward.cpu.Formula.Constant;
 import dev.onward.cpu.Formula.Operation;
+import dev.onward.ir.Prim;
+import dev.onward.ir.Scalar;
+import dev.onward.ir.ScalarMath;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.Label;
+import java.lang.classfile.Opcode;
+import java.lang.classfile.TypeKind;
 import java.lang.classfile.instruction.OperatorInstruction;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.ConstantDescs;
+import java.lang.constant.MethodTypeDesc;
+import java.util.Collections;
+import java.util.List;
 import java.util.Locale;
 
 /** The bytecode for each scalar operation. Those that the JVM means differently are left to {@link ScalarMath}. */
@@ -66,8 +66,7 @@ final class ScalarInstructions {
                     call(MATH, lowerCase(operation.prim()), operation, from);
                 }
             }
-            case LT, LE, EQ ->
-                choose(operation, new Constant(Scalar.BOOL, 1), new Constant(Scalar.BOOL, 0));
+            case LT, LE, EQ -> choose(operation, new Constant(Scalar.BOOL, 1), new Constant(Scalar.BOOL, 0));
             case SELECT -> choose(first, operation.operands().get(1), last);
             case CONVERT -> convert(operation, first);
             case BITCAST -> bitcast(first, operation.type());
@@ -192,9 +191,7 @@ final class ScalarInstructions {
             code.push(i < operands.size() ? operands.get(i).toBits() : Formula.of(0L));
         }
         out.invokestatic(
-                        SCALAR_MATH,
-                        "apply",
-                        MethodTypeDesc.of(CD_long, PRIM, SCALAR, SCALAR, CD_long, CD_long, CD_long));
+                SCALAR_MATH, "apply", MethodTypeDesc.of(CD_long, PRIM, SCALAR, SCALAR, CD_long, CD_long, CD_long));
         Formula.Variable bits = code.variable(Scalar.I64, false);
         out.lstore(bits.slot());
         code.push(bits.fromBits(operation.type()));

@@ -1,8 +1,8 @@
 package dev.onward.cpu;
 
 import dev.onward.backend.Binding;
-import dev.onward.kernel.View;
 import dev.onward.ir.Window;
+import dev.onward.kernel.View;
 
 /**
  * One axis of a window with its sizes fixed.

@@ -1,10 +1,10 @@
 package dev.onward.cpu;
 
+import dev.onward.kernel.Operand;
+import dev.onward.kernel.Operand.Local;
+import dev.onward.kernel.Stmt;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.onward.kernel.Operand;
-import dev.onward.kernel.Stmt;
-import dev.onward.kernel.Operand.Local;
 
 /** Questions about the statements of a kernel. */
 final class Statements {

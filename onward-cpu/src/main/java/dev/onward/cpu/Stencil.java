@@ -1,8 +1,8 @@
 package dev.onward.cpu;
 
-import java.util.Arrays;
-import dev.onward.ir.Prim;
 import dev.onward.cpu.Formula.Variable;
+import dev.onward.ir.Prim;
+import java.util.Arrays;
 
 /**
  * Folds a rectangle of taps into each channel of some pixels: a weighted sum, or else the maximum.
@@ -17,7 +17,8 @@ record Stencil(int pixels, boolean weighted) implements MicroKernel.Description 
         Formula length = arguments[11];
         code.sweep(length, code.target().vectorBytes(), channel -> {
             Variable[] totals = new Variable[pixels];
-            Formula initial = code.let(code.loadVector(code.pointer(arguments[8]).add(channel)));
+            Formula initial =
+                    code.let(code.loadVector(code.pointer(arguments[8]).add(channel)));
             Arrays.setAll(totals, _ -> code.let(initial));
             Variable row = code.let(arguments[0].add(channel));
             Variable rowWeights = code.let(arguments[6].add(channel));
@@ -46,7 +47,9 @@ record Stencil(int pixels, boolean weighted) implements MicroKernel.Description 
         Formula first = code.pointer(tap);
         for (int pixel = 0; pixel < pixels; pixel++) {
             Formula value = code.loadVector(first.add(code.pointer(step.mul(pixel))));
-            code.set(totals[pixel], weight == null ? value.with(Prim.MAX, totals[pixel]) : value.fma(weight, totals[pixel]));
+            code.set(
+                    totals[pixel],
+                    weight == null ? value.with(Prim.MAX, totals[pixel]) : value.fma(weight, totals[pixel]));
         }
     }
 

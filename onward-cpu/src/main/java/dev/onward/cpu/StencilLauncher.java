@@ -1,15 +1,15 @@
 package dev.onward.cpu;
 
-import java.util.Arrays;
 import dev.onward.backend.Binding;
 import dev.onward.backend.Claim;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
+import dev.onward.backend.Stream;
+import dev.onward.ir.Pattern;
+import dev.onward.ir.Window;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import dev.onward.ir.Pattern;
-import dev.onward.backend.Stream;
-import dev.onward.ir.Window;
 
 /** Depthwise convolution and max pooling in one or two spatial axes. Taps in the padding are left out. */
 final class StencilLauncher implements Launcher {

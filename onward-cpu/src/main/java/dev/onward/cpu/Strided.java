@@ -1,15 +1,15 @@
 package dev.onward.cpu;
 
-import java.lang.foreign.Arena;
-import dev.onward.backend.Binding;
 import dev.onward.ElementType;
-import java.util.function.Function;
-import java.lang.foreign.MemorySegment;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
+import dev.onward.backend.Binding;
 import dev.onward.ir.Val;
 import dev.onward.kernel.View;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
+import java.util.function.Function;
 
 /** A tensor of floats with its sizes fixed, and its strides in bytes. */
 final class Strided {
@@ -49,7 +49,8 @@ final class Strided {
             throw new OnwardException("expected the weights " + tensor + " to be in memory that is still open");
         }
         try (Arena arena = Arena.ofConfined()) {
-            MemorySegment source = data.isNative() ? data : arena.allocate(data.byteSize()).copyFrom(data);
+            MemorySegment source =
+                    data.isNative() ? data : arena.allocate(data.byteSize()).copyFrom(data);
             return use.apply(new Strided(source.address(), sizes, strides));
         } finally {
             Reference.reachabilityFence(data);

@@ -1,14 +1,14 @@
 package dev.onward.cpu;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import java.util.function.Function;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import dev.onward.cpu.Formula.Variable;
 import dev.onward.ir.Prim;
 import dev.onward.ir.Scalar;
 import dev.onward.kernel.ScalarFunction;
-import dev.onward.cpu.Formula.Variable;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An innermost loop of a generated kernel, over whole vectors. It stores each result, or else reduces them.
@@ -16,7 +16,10 @@ import dev.onward.cpu.Formula.Variable;
  * <p>The arguments are the length; the results; and for each parameter its address if it is a stream of floats, or else
  * the bits of its one value. A reduction returns the bits of its total.
  */
-record Sweep(ScalarFunction function, List<Boolean> streams, @Nullable Prim reducer) implements MicroKernel.Description {
+record Sweep(
+        ScalarFunction function,
+        List<Boolean> streams,
+        @Nullable Prim reducer) implements MicroKernel.Description {
     static final int FIRST_PARAMETER = 2;
 
     @Override
@@ -24,7 +27,8 @@ record Sweep(ScalarFunction function, List<Boolean> streams, @Nullable Prim redu
         List<Formula> parameters = new ArrayList<>();
         for (int i = 0; i < streams.size(); i++) {
             Formula argument = arguments[FIRST_PARAMETER + i];
-            parameters.add(streams.get(i) ? code.pointer(argument) : code.let(code.splat(argument.fromBits(Scalar.F32))));
+            parameters.add(
+                    streams.get(i) ? code.pointer(argument) : code.let(code.splat(argument.fromBits(Scalar.F32))));
         }
         Function<Formula, Formula> resultAt = at -> {
             List<Formula> values = new ArrayList<>();
@@ -50,7 +54,8 @@ record Sweep(ScalarFunction function, List<Boolean> streams, @Nullable Prim redu
     private static Formula joinLanes(Formula totals, Prim prim, int from, int count) {
         return count == 1
                 ? new Formula.Lane(totals, from)
-                : joinLanes(totals, prim, from, count / 2).with(prim, joinLanes(totals, prim, from + count / 2, count / 2));
+                : joinLanes(totals, prim, from, count / 2)
+                        .with(prim, joinLanes(totals, prim, from + count / 2, count / 2));
     }
 
     @Override

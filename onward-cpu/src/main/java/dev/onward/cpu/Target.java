@@ -1,8 +1,8 @@
 package dev.onward.cpu;
 
+import dev.onward.OnwardException;
 import java.util.List;
 import org.slf4j.LoggerFactory;
-import dev.onward.OnwardException;
 
 /**
  * What code is written for.
@@ -24,7 +24,8 @@ record Target(int lanes, boolean checked) {
         String bits = System.getProperty(WIDTH_PROPERTY, Integer.toString(NATIVE_LANES * Float.SIZE));
         List<String> allowed = NATIVE_LANES == 1 ? List.of("32") : List.of("32", "128", "256", "512");
         if (!allowed.contains(bits)) {
-            throw new OnwardException("expected " + WIDTH_PROPERTY + " to be one of " + allowed + ", but found " + bits);
+            throw new OnwardException(
+                    "expected " + WIDTH_PROPERTY + " to be one of " + allowed + ", but found " + bits);
         }
         return new Target(Integer.parseInt(bits) / Float.SIZE, Boolean.getBoolean(CHECK_PROPERTY));
     }
@@ -37,7 +38,9 @@ record Target(int lanes, boolean checked) {
             return bits < 128 ? 1 : Integer.highestOneBit(Math.min(bits, WIDEST)) / Float.SIZE;
         } catch (ClassNotFoundException _) {
             LoggerFactory.getLogger(Target.class)
-                    .warn("The CPU kernels are scalar and several times slower: start Java with --add-modules {}", MODULE);
+                    .warn(
+                            "The CPU kernels are scalar and several times slower: start Java with --add-modules {}",
+                            MODULE);
             return 1;
         } catch (ReflectiveOperationException e) {
             throw new LinkageError("the Vector API of this JDK is not the expected one", e);

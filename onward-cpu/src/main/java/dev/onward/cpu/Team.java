@@ -1,10 +1,10 @@
 package dev.onward.cpu;
 
 import java.util.Arrays;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 
 /**
  * Runs tasks for one caller at a time, on that caller's thread and on whichever workers are free. Each thread starts

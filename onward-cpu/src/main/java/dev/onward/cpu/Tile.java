@@ -1,10 +1,10 @@
 package dev.onward.cpu;
 
+import dev.onward.cpu.Formula.Variable;
+import dev.onward.ir.Prim;
+import dev.onward.ir.Scalar;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
-import dev.onward.ir.Scalar;
-import dev.onward.ir.Prim;
-import dev.onward.cpu.Formula.Variable;
 
 /**
  * The heart of every product: {@code c = start + a * b} for some rows by two vectors, all held in registers.
@@ -33,8 +33,7 @@ record Tile(int rows) implements MicroKernel.Description {
             code.advance(arguments[0], arguments[1]);
             Formula start = code.pointer(arguments[4]);
             code.advance(arguments[4], arguments[5]);
-            sums[row] =
-                    new Variable[] {code.let(code.loadVector(start)), code.let(code.loadVector(start.add(second)))};
+            sums[row] = new Variable[] {code.let(code.loadVector(start)), code.let(code.loadVector(start.add(second)))};
         }
         Formula b = code.pointer(arguments[2]);
         code.sweep(arguments[3], Float.BYTES, k -> {
@@ -62,10 +61,10 @@ record Tile(int rows) implements MicroKernel.Description {
     /** C2 has one register to spare in a tall tile. Now and then it spills a sum, which halves the speed. */
     @Override
     public boolean isSlow(MicroKernel kernel, MicroKernel shorter, long memory) {
-        
+
         long[] arguments = Arrays.copyOf(sample(memory, kernel.target), MicroKernel.ARGUMENTS);
         arguments[3] = TIMED_DEPTH * Float.BYTES;
-        arguments[6] = memory + Warmer.SAMPLE_BYTES - VECTORS * kernel.target.vectorBytes();
+        arguments[6] = memory + Warmer.SAMPLE_BYTES - (long) VECTORS * kernel.target.vectorBytes();
         long own = Long.MAX_VALUE;
         long other = Long.MAX_VALUE;
         for (int i = 0; i < TIMINGS; i++) {

@@ -1,15 +1,15 @@
 package dev.onward.cpu;
 
 import dev.onward.backend.Allocations;
-import java.util.ArrayList;
 import dev.onward.backend.Binding;
 import dev.onward.backend.Claim;
 import dev.onward.backend.HostMemory;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
 import dev.onward.backend.Stream;
-import java.lang.foreign.ValueLayout;
 import dev.onward.kernel.View;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
+import java.util.List;
 
 /** What the tuned kernels of one unit share: the common micro-kernels, and the memory for packed constants. */
 final class Toolbox implements AutoCloseable {
@@ -57,7 +57,8 @@ final class Toolbox implements AutoCloseable {
         List<View> views = new ArrayList<>(site.inputs());
         views.addAll(site.others());
         views.add(site.output());
-        return new Job((CpuStream) stream, binding, views, constants, kernels, (long) (multiplications / target.lanes()));
+        return new Job(
+                (CpuStream) stream, binding, views, constants, kernels, (long) (multiplications / target.lanes()));
     }
 
     @Override

@@ -1,9 +1,9 @@
 package dev.onward.cpu;
 
+import dev.onward.cpu.Formula.Variable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import dev.onward.cpu.Formula.Variable;
 
 /**
  * Multiplies a small constant matrix into evenly spaced pixels, channel by channel, for each of several lines.

@@ -1,18 +1,5 @@
 package dev.onward.cpu;
 
-import dev.onward.kernel.ScalarFunction;
-import dev.onward.kernel.Buffer;
-import java.nio.ByteOrder;
-import java.lang.constant.ClassDesc;
-import java.lang.classfile.CodeBuilder;
-import java.util.Collections;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import java.lang.constant.MethodTypeDesc;
-import dev.onward.ir.Prim;
-import dev.onward.ir.Scalar;
-import dev.onward.kernel.Stmt;
-import java.lang.foreign.ValueLayout;
 import static java.lang.constant.ConstantDescs.CD_boolean;
 import static java.lang.constant.ConstantDescs.CD_float;
 import static java.lang.constant.ConstantDescs.CD_int;
@@ -21,6 +8,19 @@ import static java.lang.constant.ConstantDescs.CD_void;
 
 import dev.onward.cpu.Formula.Constant;
 import dev.onward.cpu.Formula.Operation;
+import dev.onward.ir.Prim;
+import dev.onward.ir.Scalar;
+import dev.onward.kernel.Buffer;
+import dev.onward.kernel.ScalarFunction;
+import dev.onward.kernel.Stmt;
+import java.lang.classfile.CodeBuilder;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.ByteOrder;
+import java.util.Collections;
+import java.util.List;
 import java.util.Locale;
 
 /**
@@ -172,7 +172,11 @@ final class VectorInstructions {
             }
             case BITCAST -> {
                 code.push(first);
-                code.out().invokevirtual(from, to.equals(INTS) ? "reinterpretAsInts" : "reinterpretAsFloats", MethodTypeDesc.of(to));
+                code.out()
+                        .invokevirtual(
+                                from,
+                                to.equals(INTS) ? "reinterpretAsInts" : "reinterpretAsFloats",
+                                MethodTypeDesc.of(to));
             }
             case CONVERT -> code.push(first.select(Formula.of(1f), Formula.of(0f)));
             default -> throw new IllegalArgumentException(operation.prim() + " has no vector form");
@@ -182,7 +186,8 @@ final class VectorInstructions {
     private void call(Operation operation) {
         ClassDesc owner = owner(operation.type());
         operation.operands().forEach(operand -> code.push(code.splat(operand)));
-        List<ClassDesc> others = Collections.nCopies(operation.operands().size() - 1, owner.equals(MASK) ? MASK : VECTOR);
+        List<ClassDesc> others =
+                Collections.nCopies(operation.operands().size() - 1, owner.equals(MASK) ? MASK : VECTOR);
         String name = operation.prim().name().toLowerCase(Locale.ROOT);
         code.out().invokevirtual(owner, name, MethodTypeDesc.of(owner, others));
     }

@@ -1,21 +1,21 @@
 package dev.onward.cpu;
 
-import java.util.ArrayList;
 import dev.onward.ir.Cell;
-import java.util.HashMap;
-import java.util.HashSet;
-import dev.onward.kernel.Kernel;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import dev.onward.kernel.Operand;
 import dev.onward.ir.Prim;
 import dev.onward.ir.Scalar;
-import dev.onward.kernel.ScalarFunction;
-import java.util.Set;
-import dev.onward.kernel.Stmt;
+import dev.onward.kernel.Kernel;
+import dev.onward.kernel.Operand;
 import dev.onward.kernel.Operand.Local;
+import dev.onward.kernel.ScalarFunction;
+import dev.onward.kernel.Stmt;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A loop of a generated kernel whose whole vectors a {@link Sweep} can take over. Its body is straight-line float code
@@ -52,7 +52,10 @@ record VectorLoop(Sweep sweep, List<Stmt> indices, List<Stmt> parameters, Stmt l
             this.kernel = kernel;
             varying.add(loop.index());
             consecutive.add(loop.index());
-            loop.body().stream().map(Statements::written).filter(Objects::nonNull).forEach(varying::add);
+            loop.body().stream()
+                    .map(Statements::written)
+                    .filter(Objects::nonNull)
+                    .forEach(varying::add);
         }
 
         @Nullable
@@ -84,13 +87,14 @@ record VectorLoop(Sweep sweep, List<Stmt> indices, List<Stmt> parameters, Stmt l
 
         private boolean takeAll(List<Stmt> statements) {
             return statements.stream().allMatch(statement -> switch (statement) {
-                case Stmt.Load load when isStream(load.buffer(), load.index()) -> {
+                case Stmt.Load load
+                when isStream(load.buffer(), load.index()) -> {
                     loaded.add(load.buffer());
                     rename(load.target());
                     yield parameters.add(load);
                 }
-                case Stmt.Compute compute when isOffset(compute) ->
-                    consecutive.add(compute.target()) && indices.add(compute);
+                case Stmt.Compute compute
+                when isOffset(compute) -> consecutive.add(compute.target()) && indices.add(compute);
                 case Stmt.Compute compute when VectorInstructions.supports(compute) -> take(compute);
                 default -> false;
             });
@@ -101,7 +105,8 @@ record VectorLoop(Sweep sweep, List<Stmt> indices, List<Stmt> parameters, Stmt l
             Operand last = compute.operands().getLast();
             boolean forwards = consecutive.contains(first) && !varying.contains(last);
             return (compute.prim() == Prim.SUB && forwards)
-                    || (compute.prim() == Prim.ADD && (forwards || (consecutive.contains(last) && !varying.contains(first))));
+                    || (compute.prim() == Prim.ADD
+                            && (forwards || (consecutive.contains(last) && !varying.contains(first))));
         }
 
         private boolean take(Stmt.Compute compute) {
@@ -140,10 +145,15 @@ record VectorLoop(Sweep sweep, List<Stmt> indices, List<Stmt> parameters, Stmt l
             List<Local> names = parameters.stream()
                     .map(parameter -> rename(Objects.requireNonNull(Statements.written(parameter))))
                     .toList();
-            List<Boolean> streams = parameters.stream().map(Stmt.Load.class::isInstance).toList();
+            List<Boolean> streams =
+                    parameters.stream().map(Stmt.Load.class::isInstance).toList();
             ScalarFunction function = new ScalarFunction(names, body, result);
             return VectorInstructions.supports(function)
-                    ? new VectorLoop(new Sweep(function, streams, reducer), indices, parameters, loop.body().getLast())
+                    ? new VectorLoop(
+                            new Sweep(function, streams, reducer),
+                            indices,
+                            parameters,
+                            loop.body().getLast())
                     : null;
         }
     }

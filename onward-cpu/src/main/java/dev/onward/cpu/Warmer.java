@@ -1,21 +1,20 @@
 package dev.onward.cpu;
 
-import org.slf4j.LoggerFactory;
-import java.util.HashSet;
-import java.lang.foreign.Arena;
-import java.util.Arrays;
+import com.sun.management.ThreadMXBean;
 import dev.onward.kernel.Buffer;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.management.ManagementFactory;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
-import java.lang.management.ManagementFactory;
 import java.util.Map;
-import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
 import java.util.Set;
-import com.sun.management.ThreadMXBean;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * Calls micro-kernels on tiny inputs until C2 has compiled them. Before that, vectors are objects on the heap and a
@@ -129,7 +128,7 @@ final class Warmer implements Runnable {
 
     private void warm(MemorySegment memory) {
         ThreadMXBean meter = (ThreadMXBean) ManagementFactory.getThreadMXBean();
- int waited = 0;
+        int waited = 0;
         for (List<MicroKernel> kernels = pending(); !kernels.isEmpty(); kernels = pending()) {
             for (MicroKernel kernel : kernels) {
                 if (exercise(kernel, memory.fill((byte) 0).address(), meter) && judge(kernel, memory.address())) {

@@ -1,14 +1,14 @@
 package dev.onward.cpu;
 
-import java.util.ArrayList;
 import dev.onward.backend.Binding;
 import dev.onward.backend.Claim;
-import java.util.function.Function;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.function.Supplier;
 import dev.onward.ir.Val;
 import dev.onward.kernel.View;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The right operand or the bias of a product: packed once if it is a constant, and otherwise in each call. */
 interface Weights {
@@ -53,7 +53,8 @@ interface Weights {
         }
         Panels packed = Strided.borrow(
                 value,
-                arrange.andThen(found -> Panels.Packed.of(tools, found.panels, found.items, found.depth, found.columns)));
+                arrange.andThen(
+                        found -> Panels.Packed.of(tools, found.panels, found.items, found.depth, found.columns)));
         return _ -> packed;
     }
 }

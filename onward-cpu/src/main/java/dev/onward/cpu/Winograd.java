@@ -46,7 +46,8 @@ record Winograd(int stride, List<List<Float>> input, List<List<Float>> filter, L
             for (int root = 0; root < points - 1; root++) {
                 if (root != point) {
                     for (int power = points - 1; power >= 0; power--) {
-                        coefficients[power] = (power > 0 ? coefficients[power - 1] : 0) - POINTS[root] * coefficients[power];
+                        coefficients[power] =
+                                (power > 0 ? coefficients[power - 1] : 0) - POINTS[root] * coefficients[power];
                     }
                     value *= finite ? POINTS[point] - POINTS[root] : 1;
                 }

@@ -1,14 +1,14 @@
 package dev.onward.cpu;
 
-import java.util.ArrayList;
 import dev.onward.backend.Binding;
 import dev.onward.backend.Claim;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
-import java.util.List;
-import dev.onward.ir.Pattern;
 import dev.onward.backend.Stream;
+import dev.onward.ir.Pattern;
 import dev.onward.ir.Window;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
  * A 3x3 convolution by a {@link Winograd} form. A block of tiles is transformed, multiplied point by point as a batch
@@ -47,7 +47,10 @@ final class WinogradLauncher implements Launcher {
         kernels = tools.prepare(epilogue, own);
         weights = Strided.borrow(conv.weights(), filters -> new WinogradWeights(tools, form, filters));
         zeros = tools.allocate(CHUNK_BYTES);
-        bias = tools.upload(conv.bias() == null ? new float[weights.outputs] : conv.bias().tensor().toFloatArray());
+        bias = tools.upload(
+                conv.bias() == null
+                        ? new float[weights.outputs]
+                        : conv.bias().tensor().toFloatArray());
     }
 
     @Override
@@ -93,14 +96,19 @@ final class WinogradLauncher implements Launcher {
             across = Math.ceilDiv(x.outputs(), side);
             down = Math.ceilDiv(y.outputs(), side);
             tiles = input.size(0) * down * across;
-            job = tools.job(stream, binding, site, kernels, (double) tiles * points * points * weights.inputs * weights.outputs);
+            job = tools.job(
+                    stream,
+                    binding,
+                    site,
+                    kernels,
+                    (double) tiles * points * points * weights.inputs * weights.outputs);
             int threads = job.threads();
             int strips = Math.ceilDiv(weights.outputs, CHUNK);
             // With few tiles the weights dominate, so the threads share the tiles and divide the weights.
             boolean byStrips = strips > 1 && tiles < Math.max(threads * TILES_PER_BLOCK, weights.outputs / 2);
             int wanted = Math.ceilDiv(tiles, TILES_PER_BLOCK * threads) * threads;
             blocks = byStrips ? Math.ceilDiv(tiles, 3 * TILES_PER_BLOCK) : Math.clamp(tiles / Gemm.ROWS, 1, wanted);
-            int tallest = (Math.ceilDiv(tiles / Gemm.ROWS, blocks)) * Gemm.ROWS + tiles % Gemm.ROWS;
+            int tallest = Math.ceilDiv(tiles / Gemm.ROWS, blocks) * Gemm.ROWS + tiles % Gemm.ROWS;
             pitch = (long) tools.target.padded(weights.inputs) * Float.BYTES;
             plane = Native.pitch(pitch * (byStrips ? tiles : tallest));
             transformed = byStrips ? job.shared(plane * points * points) : job.perThread(plane * points * points);
@@ -158,7 +166,7 @@ final class WinogradLauncher implements Launcher {
             int first = Math.clamp(-left, 0, span);
             int end = Math.clamp(x.inputs() - left, first, span);
             for (int row = 0; row < span; row++) {
-                long line = target + row * span * CHUNK_BYTES;
+                long line = target + CHUNK_BYTES * span * row;
                 int stop = y.isInside(top + row) ? end : first;
                 long source = corner + row * y.step() + first * x.step();
                 tools.copier.zero(line, CHUNK_BYTES, first, channels);
@@ -206,7 +214,12 @@ final class WinogradLauncher implements Launcher {
                 pass(back, between, CHUNK_BYTES, line, whole, CHUNK_BYTES, side * CHUNK_BYTES, rows, columns);
                 for (int i = 0; i < width; i++) {
                     tools.copier.copy(
-                            whole + i * CHUNK_BYTES, side * CHUNK_BYTES, target + i * step, step * x.outputs(), rows, columns);
+                            whole + i * CHUNK_BYTES,
+                            side * CHUNK_BYTES,
+                            target + i * step,
+                            step * x.outputs(),
+                            rows,
+                            columns);
                 }
             }
             for (int row = 0; row < rows; row++) {
@@ -226,6 +239,17 @@ final class WinogradLauncher implements Launcher {
             int lines,
             int channels) {
         kernel.body.run(
-                source, sourceStep, sourceLine, target, targetStep, targetLine, lines, (long) channels * Float.BYTES, 0, 0, 0, 0);
+                source,
+                sourceStep,
+                sourceLine,
+                target,
+                targetStep,
+                targetLine,
+                lines,
+                (long) channels * Float.BYTES,
+                0,
+                0,
+                0,
+                0);
     }
 }

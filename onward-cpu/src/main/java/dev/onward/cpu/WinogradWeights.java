@@ -30,7 +30,12 @@ final class WinogradWeights {
             read(filters, column, taps);
             for (int y = 0; y < form.points(); y++) {
                 for (int tap = 0; tap < Winograd.TAPS; tap++) {
-                    combine(form.filter().get(y), taps[tap], taps[Winograd.TAPS + tap], taps[2 * Winograd.TAPS + tap], line[tap]);
+                    combine(
+                            form.filter().get(y),
+                            taps[tap],
+                            taps[Winograd.TAPS + tap],
+                            taps[2 * Winograd.TAPS + tap],
+                            line[tap]);
                 }
                 for (int x = 0; x < form.points(); x++) {
                     combine(form.filter().get(x), line[0], line[1], line[2], result);

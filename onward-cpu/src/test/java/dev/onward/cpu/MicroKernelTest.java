@@ -1,18 +1,21 @@
 package dev.onward.cpu;
 
-import java.lang.foreign.Arena;
-import java.util.List;
-import java.lang.foreign.MemorySegment;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.Test;
-import java.lang.foreign.ValueLayout;
-import org.junit.jupiter.params.provider.ValueSource;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
 class MicroKernelTest {
     private static void copy(Copier copier, MemorySegment allowed, long to, int floats) {
-        Bounds.within(() -> List.of(Native.extent(allowed)), (_, _) -> copier.copy(allowed.address(), 0, to, 0, 1, floats))
+        Bounds.within(
+                        () -> List.of(Native.extent(allowed)),
+                        (_, _) -> copier.copy(allowed.address(), 0, to, 0, 1, floats))
                 .run(0, 0);
     }
 
@@ -47,7 +50,8 @@ class MicroKernelTest {
                         }
                     }
                     int tap = input - output * form.stride();
-                    assertThat(Math.abs(weight - (tap >= 0 && tap < taps.length ? taps[tap] : 0))).isLessThan(1e-5);
+                    assertThat(Math.abs(weight - (tap >= 0 && tap < taps.length ? taps[tap] : 0)))
+                            .isLessThan(1e-5);
                 }
             }
         }

@@ -1,32 +1,47 @@
 package dev.onward.tests;
 
-import java.util.Arrays;
-import dev.onward.ir.Dim;
-import dev.onward.ElementType;
-import dev.onward.ops.Elementwise;
-import dev.onward.ir.Expr;
-import dev.onward.ir.Fold;
-import java.util.List;
-import dev.onward.ops.Normalisations;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.onward.ir.Prim;
-import dev.onward.ir.Scalar;
-import java.util.SplittableRandom;
-import dev.onward.Tensor;
-import org.junit.jupiter.api.Test;
-import java.util.function.UnaryOperator;
-import org.junit.jupiter.params.provider.ValueSource;
 import static dev.onward.tests.CpuTargets.assertMatchesReference;
 import static dev.onward.tests.Graphs.random;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onward.ElementType;
+import dev.onward.Tensor;
+import dev.onward.ir.Dim;
+import dev.onward.ir.Expr;
+import dev.onward.ir.Fold;
+import dev.onward.ir.Prim;
+import dev.onward.ir.Scalar;
+import dev.onward.ops.Elementwise;
+import dev.onward.ops.Normalisations;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The CPU's generated kernels, in their scalar and vector forms. */
 class CpuGeneratedKernelsTest {
     private static final float[] EDGES = {
-        0f, -0f, 1, -1, Float.NaN, Float.POSITIVE_INFINITY, Float.NEGATIVE_INFINITY, Float.MIN_VALUE, -Float.MAX_VALUE,
-        88.72f, 88.73f, -87.4f, -103.9f, -104.1f, 0.625f, 4, 10
+        0f,
+        -0f,
+        1,
+        -1,
+        Float.NaN,
+        Float.POSITIVE_INFINITY,
+        Float.NEGATIVE_INFINITY,
+        Float.MIN_VALUE,
+        -Float.MAX_VALUE,
+        88.72f,
+        88.73f,
+        -87.4f,
+        -103.9f,
+        -104.1f,
+        0.625f,
+        4,
+        10
     };
 
     /** The edges, then floats of every size, then floats where the functions change. */
@@ -34,14 +49,17 @@ class CpuGeneratedKernelsTest {
         SplittableRandom random = new SplittableRandom(1);
         float[] values = Arrays.copyOf(EDGES, 30_001);
         for (int i = EDGES.length; i < values.length; i++) {
-            values[i] = i % 3 == 0 ? Float.intBitsToFloat(random.nextInt()) : random.nextFloat(-1, 1) * (i % 3 == 1 ? 5 : 105);
+            values[i] = i % 3 == 0
+                    ? Float.intBitsToFloat(random.nextInt())
+                    : random.nextFloat(-1, 1) * (i % 3 == 1 ? 5 : 105);
         }
         return Tensor.of(values, values.length);
     }
 
     /** The results, which must be the same in scalar code and in vectors of each width. */
     private static float[] atEveryWidth(Graphs.Definition graph, Tensor input) {
-        float[] scalar = CpuTargets.checked("32", () -> Graphs.run(CpuTargets.threads(1), graph, input)).toFloatArray();
+        float[] scalar = CpuTargets.checked("32", () -> Graphs.run(CpuTargets.threads(1), graph, input))
+                .toFloatArray();
         for (String width : List.of("128", "256", "512")) {
             Tensor vectors = CpuTargets.checked(width, () -> Graphs.run(CpuTargets.threads(2), graph, input));
             assertThat(Arrays.mismatch(vectors.toFloatArray(), scalar)).isEqualTo(-1);
@@ -52,13 +70,16 @@ class CpuGeneratedKernelsTest {
     @ParameterizedTest
     @EnumSource(names = {"EXP", "TANH", "ERF"})
     void polynomialsAreWithinTwoUlps(Prim prim) {
-        Graphs.Definition graph = (g, x) -> Elementwise.unary(g, x.get(0), v -> Expr.apply(prim, Scalar.F32, List.of(v)));
+        Graphs.Definition graph =
+                (g, x) -> Elementwise.unary(g, x.get(0), v -> Expr.apply(prim, Scalar.F32, List.of(v)));
         float[] found = atEveryWidth(graph, samples());
         float[] exact = Graphs.reference(graph, samples()).toFloatArray();
         for (int i = 0; i < found.length; i++) {
             if (Float.compare(found[i], exact[i]) != 0) {
                 assertThat(exact[i]).isFinite();
-                assertThat(Math.abs(found[i] - exact[i])).as("element %d", i).isLessThanOrEqualTo(2 * Math.ulp(exact[i]));
+                assertThat(Math.abs(found[i] - exact[i]))
+                        .as("element %d", i)
+                        .isLessThanOrEqualTo(2 * Math.ulp(exact[i]));
             }
         }
     }
@@ -69,7 +90,8 @@ class CpuGeneratedKernelsTest {
         for (int i = 0; i < sums.length; i++) {
             sums[i] += 1;
         }
-        float[] found = atEveryWidth((g, x) -> Elementwise.unary(g, x.get(0), v -> v.exp().add(1)), samples());
+        float[] found = atEveryWidth(
+                (g, x) -> Elementwise.unary(g, x.get(0), v -> v.exp().add(1)), samples());
         assertThat(Arrays.mismatch(found, sums)).isEqualTo(-1);
     }
 
@@ -79,7 +101,9 @@ class CpuGeneratedKernelsTest {
         Tensor input = Tensor.of(Arrays.copyOf(EDGES, 64), 64);
         for (UnaryOperator<Expr> limit : List.<UnaryOperator<Expr>>of(v -> v.max(bound), v -> v.min(bound))) {
             Graphs.Definition graph = (g, x) -> Elementwise.unary(g, x.get(0), limit);
-            assertThat(Arrays.mismatch(atEveryWidth(graph, input), Graphs.reference(graph, input).toFloatArray()))
+            assertThat(Arrays.mismatch(
+                            atEveryWidth(graph, input),
+                            Graphs.reference(graph, input).toFloatArray()))
                     .isEqualTo(-1);
         }
     }
@@ -96,7 +120,10 @@ class CpuGeneratedKernelsTest {
                 0,
                 (g, x) -> g.map(ElementType.FLOAT32, x.get(0).shape(), index -> {
                     Expr own = x.get(0).at(index);
-                    Expr sum = Fold.serial(List.of(Dim.of(2)), List.of(own), (_, total) -> List.of(tree(total.getFirst(), 1, 12)))
+                    Expr sum = Fold.serial(
+                                    List.of(Dim.of(2)),
+                                    List.of(own),
+                                    (_, total) -> List.of(tree(total.getFirst(), 1, 12)))
                             .getFirst();
                     return sum.add(own);
                 }),

@@ -1,11 +1,12 @@
 package dev.onward.tests;
 
-import dev.onward.Device;
-import java.util.List;
-import dev.onward.LoadOptions;
-import java.util.function.Supplier;
-import dev.onward.Tensor;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.onward.Device;
+import dev.onward.LoadOptions;
+import dev.onward.Tensor;
+import java.util.List;
+import java.util.function.Supplier;
 
 /** Runs graphs on the CPU at each vector width, with bounds checks and without. */
 final class CpuTargets {

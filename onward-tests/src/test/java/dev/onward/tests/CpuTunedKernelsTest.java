@@ -1,33 +1,33 @@
 package dev.onward.tests;
 
-import dev.onward.ops.Activations;
-import java.util.ArrayList;
-import java.util.Arrays;
-import dev.onward.ir.Axes;
-import dev.onward.ops.Convolutions;
-import dev.onward.ir.Dim;
-import dev.onward.ElementType;
-import dev.onward.ops.Elementwise;
-import dev.onward.ir.GraphBuilder;
-import java.util.stream.IntStream;
-import java.util.List;
-import java.util.stream.LongStream;
-import dev.onward.ops.MatMuls;
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import dev.onward.ops.Pools;
-import dev.onward.ir.Scalar;
-import dev.onward.ops.Shapes;
-import java.util.SplittableRandom;
-import dev.onward.Tensor;
-import org.junit.jupiter.api.Test;
-import dev.onward.ir.Val;
-import dev.onward.ir.Window;
 import static dev.onward.tests.CpuTargets.assertMatchesReference;
 import static dev.onward.tests.Graphs.random;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.onward.ElementType;
+import dev.onward.Tensor;
+import dev.onward.ir.Axes;
+import dev.onward.ir.Dim;
+import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Scalar;
+import dev.onward.ir.Val;
+import dev.onward.ir.Window;
+import dev.onward.ops.Activations;
+import dev.onward.ops.Convolutions;
+import dev.onward.ops.Elementwise;
+import dev.onward.ops.MatMuls;
+import dev.onward.ops.Pools;
+import dev.onward.ops.Shapes;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** The CPU's tuned kernels against their definitions, on seeded awkward sizes. */
 class CpuTunedKernelsTest {
@@ -60,11 +60,13 @@ class CpuTunedKernelsTest {
         }
 
         long[] filters(long outputs, long channels) {
-            return shape(outputs, channels, window.sizes().stream().map(Dim::value).toList());
+            return shape(
+                    outputs, channels, window.sizes().stream().map(Dim::value).toList());
         }
 
         private static long[] shape(long first, long second, List<Long> rest) {
-            return LongStream.concat(LongStream.of(first, second), rest.stream().mapToLong(Long::longValue)).toArray();
+            return LongStream.concat(LongStream.of(first, second), rest.stream().mapToLong(Long::longValue))
+                    .toArray();
         }
     }
 
@@ -77,14 +79,20 @@ class CpuTunedKernelsTest {
         long[] perChannel = new long[y.rank()];
         Arrays.fill(perChannel, 1);
         perChannel[channelAxis] = channels;
-        Val other = g.map(y.element(), y.shape(), index -> Axes.flatten(index, y.shape()).mod(7).to(Scalar.F32));
+        Val other = g.map(
+                y.element(),
+                y.shape(),
+                index -> Axes.flatten(index, y.shape()).mod(7).to(Scalar.F32));
         return switch (kind % 4) {
             case 0 -> y;
             case 1 -> Elementwise.unary(g, y, v -> v.mul(Activations.sigmoid(v)));
             case 2 -> Elementwise.binary(g, y, other, (v, residual) -> Activations.relu(v.add(residual)));
             default ->
                 Elementwise.binary(
-                        g, y, g.constant(random(kind, perChannel)), (v, slope) -> v.lt(0).select(v.mul(slope), v));
+                        g,
+                        y,
+                        g.constant(random(kind, perChannel)),
+                        (v, slope) -> v.lt(0).select(v.mul(slope), v));
         };
     }
 
@@ -130,7 +138,12 @@ class CpuTunedKernelsTest {
                 (g, x) -> {
                     Val filters = g.constant(random(1, outputs, channels, size, size));
                     Val bias = g.constant(random(2, outputs));
-                    return finish(g, Convolutions.conv(g, x.get(0), filters, bias, square(size, stride, padding), 1), 1, outputs, width);
+                    return finish(
+                            g,
+                            Convolutions.conv(g, x.get(0), filters, bias, square(size, stride, padding), 1),
+                            1,
+                            outputs,
+                            width);
                 },
                 random(3, batch, channels, height, width));
     }
@@ -149,7 +162,12 @@ class CpuTunedKernelsTest {
                     Val bias = seed % 5 == 0 ? null : g.constant(random(2, channels));
                     return seed % 3 == 0
                             ? Pools.max(g, input, geometry.window)
-                            : finish(g, Convolutions.conv(g, input, filters, bias, geometry.window, channels), 1, channels, seed / 2);
+                            : finish(
+                                    g,
+                                    Convolutions.conv(g, input, filters, bias, geometry.window, channels),
+                                    1,
+                                    channels,
+                                    seed / 2);
                 },
                 random(3, geometry.input(random.nextInt(1, 3), channels)));
     }
@@ -206,7 +224,8 @@ class CpuTunedKernelsTest {
                 Val y = Convolutions.conv(g, x.get(0), filters, null, square(size, 1, size / 2), groups);
                 return Pools.max(g, Elementwise.unary(g, y, Activations::relu), square(2, 2, 0));
             };
-            float[] result = Graphs.run(CpuTargets.threads(2), graph, Tensor.of(values, 1, 16, 12, 12)).toFloatArray();
+            float[] result = Graphs.run(CpuTargets.threads(2), graph, Tensor.of(values, 1, 16, 12, 12))
+                    .toFloatArray();
             assertThat(result[0]).isNaN();
             assertThat(result[result.length - 1]).isFinite();
         }

@@ -1,29 +1,29 @@
 package dev.onward.tests;
 
-import dev.onward.ops.Activations;
-import java.util.ArrayList;
-import java.util.Arrays;
-import dev.onward.ops.Convolutions;
-import dev.onward.ir.Dim;
-import dev.onward.ops.Elementwise;
-import dev.onward.ir.GraphBuilder;
-import java.util.List;
-import java.lang.management.ManagementFactory;
-import dev.onward.ops.MatMuls;
-import dev.onward.Model;
-import dev.onward.ops.Normalisations;
-import dev.onward.ops.Pools;
-import dev.onward.ops.Shapes;
-import dev.onward.Tensor;
-import org.junit.jupiter.api.Test;
-import com.sun.management.ThreadMXBean;
-import dev.onward.ir.Val;
-import dev.onward.ir.Window;
 import static dev.onward.tests.Graphs.random;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.management.ThreadMXBean;
+import dev.onward.Model;
+import dev.onward.Tensor;
+import dev.onward.ir.Dim;
+import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Val;
+import dev.onward.ir.Window;
+import dev.onward.ops.Activations;
+import dev.onward.ops.Convolutions;
+import dev.onward.ops.Elementwise;
+import dev.onward.ops.MatMuls;
+import dev.onward.ops.Normalisations;
+import dev.onward.ops.Pools;
+import dev.onward.ops.Shapes;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 /** What depends on the JIT compiler and on how the JVM was started. Each case has a JVM of its own. */
 class CpuWarmCallsTest {
@@ -41,7 +41,8 @@ class CpuWarmCallsTest {
         Val x = layer(g, layer(g, layer(g, inputs.getFirst(), 5, 2, 32, 1), 3, 1, 32, 1), 3, 1, 32, 32);
         Window.Axis axis = Window.Axis.of(3, 2, 1);
         x = layer(g, Pools.max(g, x, Window.of(axis, axis)), 1, 1, 64, 1);
-        x = Normalisations.softmax(g, Shapes.reshape(g, x, List.of(Dim.of(64), x.count().floorDiv(64))), List.of(1));
+        x = Normalisations.softmax(
+                g, Shapes.reshape(g, x, List.of(Dim.of(64), x.count().floorDiv(64))), List.of(1));
         return MatMuls.matmul(g, g.constant(random(9, 1, 64)), x);
     }
 
@@ -61,15 +62,18 @@ class CpuWarmCallsTest {
                 }
                 least = (meter.getTotalThreadAllocatedBytes() - before) / CALLS;
             }
-            System.out.println(least + " " + Arrays.stream(first.toDoubleArray()).map(v -> v * v).sum());
+            System.out.println(least + " "
+                    + Arrays.stream(first.toDoubleArray()).map(v -> v * v).sum());
         }
-        if (Thread.getAllStackTraces().keySet().stream().anyMatch(t -> t.getName().startsWith("onward-cpu"))) {
+        if (Thread.getAllStackTraces().keySet().stream()
+                .anyMatch(t -> t.getName().startsWith("onward-cpu"))) {
             throw new AssertionError("a thread outlived the model");
         }
     }
 
     private static List<String> launch(long allowance, String... flags) throws IOException, InterruptedException {
-        List<String> command = new ArrayList<>(List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
+        List<String> command = new ArrayList<>(
+                List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
         command.addAll(List.of(flags));
         command.addAll(List.of(
                 "--enable-native-access=ALL-UNNAMED",
@@ -80,7 +84,8 @@ class CpuWarmCallsTest {
         Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
         List<String> lines = process.inputReader().readAllLines();
         assertThat(process.waitFor()).as("%s", lines).isZero();
-        assertThat(Long.parseLong(lines.getLast().substring(0, lines.getLast().indexOf(' ')))).isLessThan(allowance);
+        assertThat(Long.parseLong(lines.getLast().substring(0, lines.getLast().indexOf(' '))))
+                .isLessThan(allowance);
         return lines;
     }
 
@@ -94,7 +99,9 @@ class CpuWarmCallsTest {
         List<String> vectors = launch(allowance, "--add-modules", "jdk.incubator.vector");
         List<String> scalars = launch(allowance);
         assertThat(vectors).noneMatch(line -> line.contains("--add-modules"));
-        assertThat(scalars).filteredOn(line -> line.contains("--add-modules jdk.incubator.vector")).hasSize(1);
+        assertThat(scalars)
+                .filteredOn(line -> line.contains("--add-modules jdk.incubator.vector"))
+                .hasSize(1);
         assertThat(Math.abs(checksum(scalars) / checksum(vectors) - 1)).isLessThan(1e-4);
     }
 }
