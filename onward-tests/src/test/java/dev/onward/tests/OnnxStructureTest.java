@@ -58,7 +58,7 @@ class OnnxStructureTest {
     }
 
     private SourceModel source(Proto... nodes) {
-        return ModelFiles.open(save(folder, model(21, graph(untyped("x"), "y", nodes))));
+        return (SourceModel) ModelFiles.open(save(folder, model(21, graph(untyped("x"), "y", nodes))));
     }
 
     /** The graph for one float input of a shape, before any pass. */
