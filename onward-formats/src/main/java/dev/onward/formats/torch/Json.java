@@ -3,6 +3,7 @@ package dev.onward.formats.torch;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
 import dev.onward.OnwardException;
 import dev.onward.formats.torch.archive.Pickled;
@@ -17,7 +18,7 @@ import java.util.Map;
 record Json(Object value) {
     private static final JsonFactory FACTORY = JsonFactory.builder()
             .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
-            .streamReadConstraints(com.fasterxml.jackson.core.StreamReadConstraints.builder()
+            .streamReadConstraints(StreamReadConstraints.builder()
                     .maxNestingDepth(256)
                     .build())
             .build();

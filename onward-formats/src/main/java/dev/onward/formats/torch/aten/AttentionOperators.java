@@ -1,24 +1,22 @@
 package dev.onward.formats.torch.aten;
 
-import dev.onward.ElementType;
+import dev.onward.formats.torch.values.Handle;
 import dev.onward.formats.torch.values.Tuple;
 import dev.onward.formats.torch.values.Values;
 import dev.onward.ir.Dim;
-import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
-import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
 import dev.onward.ops.Attentions;
 import dev.onward.ops.Broadcast;
+import dev.onward.ops.Elementwise;
 import dev.onward.ops.Indices;
 import dev.onward.ops.Normalisations;
 import dev.onward.ops.Operands;
-import dev.onward.ops.Reduction;
 import dev.onward.ops.Reshapes;
 import dev.onward.ops.Shapes;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /** Attention, and the fused layers that PyTorch's transformer modules are traced to. */
@@ -64,8 +62,7 @@ final class AttentionOperators {
         Val query = c.self();
         Val scores = Attentions.scores(
                 g, inHeads(g, query), inHeads(g, c.tensor(1)), c.has(6) ? Double.valueOf(c.real(6)) : null);
-        Val mask = !c.has(3)
-                ? null
+        Val mask = !c.has(3) || hidesNothing(c.handle(3)) ? null
                 : inHeads(
                         g,
                         query.rank() > 4
@@ -73,24 +70,19 @@ final class AttentionOperators {
                                         g, c.tensor(3), Indices.with(query.shape(), query.rank() - 1, Dim.ONE))
                                 : c.tensor(3));
         scores = Attentions.biased(g, c.flag(5) ? Attentions.causal(g, scores, Dim.ZERO) : scores, mask);
-        Val sums = Attentions.weigh(g, Normalisations.softmax(g, scores, List.of(3)), inHeads(g, c.tensor(2)));
-        return Shapes.reshape(
-                g,
-                mask == null ? sums : zeroWhereBlind(g, sums, mask),
-                Indices.with(query.shape(), query.rank() - 1, sums.dim(3)));
+        Val weights = Normalisations.softmax(g, scores, List.of(3));
+        // A query that may see no key gives zeros, where the softmax alone gives NaN.
+        Val guarded = mask == null ? weights : Elementwise.unary(g, weights, x -> x.isNaN().select(x.constant(0), x));
+        Val sums = Attentions.weigh(g, guarded, inHeads(g, c.tensor(2)));
+        return Shapes.reshape(g, sums, Indices.with(query.shape(), query.rank() - 1, sums.dim(3)));
     }
 
-    /** A query that may see no key gives zeros, where the softmax alone gives NaN. */
-    private static Val zeroWhereBlind(GraphBuilder g, Val sums, Val mask) {
-        Function<List<Dim>, Expr> visible = index -> mask.element().isFloat()
-                ? mask.at(index).ne(Double.NEGATIVE_INFINITY)
-                : mask.at(index).to(Scalar.BOOL);
-        Val sees = Reduction.ofRows(g, mask.shape(), List.of(3))
-                .apply(ElementType.BOOL, Expr.FALSE, visible, Expr::or, any -> any);
-        return g.map(
-                sums.element(),
-                sums.shape(),
-                index -> Broadcast.at(sees, index, sums.shape()).select(sums.at(index), Expr.of(sums.scalar(), 0)));
+    /** Exporters write a mask even where the model was given none. */
+    private static boolean hidesNothing(Handle mask) {
+        double neutral = mask.type().element().isFloat() ? 0 : 1;
+        return mask.storage().get() instanceof Val whole
+                && whole.isConstant()
+                && Arrays.stream(whole.tensor().toDoubleArray()).allMatch(value -> value == neutral);
     }
 
     private static Tuple multiHead(Call c) {

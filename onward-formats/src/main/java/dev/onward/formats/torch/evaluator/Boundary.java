@@ -20,6 +20,7 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.Val;
 import dev.onward.ops.Indices;
 import dev.onward.source.Tree;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -128,7 +129,7 @@ record Boundary(Context context, Library library) {
         if (depth > DEEPEST) {
             throw new OnwardException("an output is nested deeper than the limit of " + DEEPEST);
         }
-        Function<java.util.Collection<Object>, List<Tree<Val>>> all =
+        Function<Collection<Object>, List<Tree<Val>>> all =
                 items -> items.stream().map(item -> result(item, depth + 1)).toList();
         return switch (value) {
             case Handle _, Expr _ -> new Tree.Leaf<>(new Packing(context, 0).lower(value));
