@@ -176,7 +176,8 @@ final class Code {
         if (power != null) {
             push(new Polynomials(this).expPlusOne(power));
         } else if (Polynomials.covers(operation.prim(), operation.type())) {
-            push(new Polynomials(this).apply(operation.prim(), operation.operands().getFirst()));
+            push(new Polynomials(this)
+                    .apply(operation.prim(), operation.operands().getFirst()));
         } else if (operation.isVector()) {
             vectors.operate(operation);
         } else {

@@ -68,7 +68,9 @@ record Polynomials(Code code) {
     }
 
     private static Formula powerOfTwo(Formula exponent) {
-        return exponent.add(EXPONENT_BIAS).with(Prim.SHL, Formula.of(MANTISSA_BITS)).bitcast(Scalar.F32);
+        return exponent.add(EXPONENT_BIAS)
+                .with(Prim.SHL, Formula.of(MANTISSA_BITS))
+                .bitcast(Scalar.F32);
     }
 
     /** Scales in two steps, so that results overflow and turn subnormal where they should. */
@@ -78,7 +80,8 @@ record Polynomials(Code code) {
         Split split = split(code.let(vanishes.select(Formula.of(0f), x.with(Prim.MIN, Formula.of(89f)))), 1);
         Formula exponent = code.let(split.exponent.sub(Formula.of(Float.floatToRawIntBits(ROUNDER))));
         Formula half = code.let(exponent.with(Prim.SHR, Formula.of(1)));
-        return vanishes.select(Formula.of(0f), split.fraction.mul(powerOfTwo(half)).mul(powerOfTwo(exponent.sub(half))));
+        return vanishes.select(
+                Formula.of(0f), split.fraction.mul(powerOfTwo(half)).mul(powerOfTwo(exponent.sub(half))));
     }
 
     /** The x of an operation that is {@code exp(x) + 1}, as in a sigmoid. */
@@ -105,8 +108,8 @@ record Polynomials(Code code) {
         Formula size = code.let(x.unary(Prim.ABS).with(Prim.MIN, Formula.of(10f)));
         Formula square = code.let(size.mul(size));
         Formula near = horner(square, TANH).mul(square).fma(size, size);
-        Formula far =
-                Formula.of(1f).sub(Formula.of(2f).with(Prim.DIV, moderateExp(size.add(size)).add(1)));
+        Formula far = Formula.of(1f)
+                .sub(Formula.of(2f).with(Prim.DIV, moderateExp(size.add(size)).add(1)));
         return withSignOf(x, size.lt(Formula.of(0.625f)).select(near, far));
     }
 

@@ -17,6 +17,9 @@ import java.util.List;
 final class WinogradLauncher implements Launcher {
     private static final int TILES_PER_BLOCK = 24;
 
+    /** Up to so many weights, reading them once for each block costs less than passing tiles between cores. */
+    private static final int CACHED_WEIGHTS = 1 << 20;
+
     /** The channels that are transformed together, so that a tile stays in the first-level cache between the passes. */
     private static final int CHUNK = WinogradWeights.STRIP;
 
@@ -105,8 +108,10 @@ final class WinogradLauncher implements Launcher {
             int threads = job.threads();
             int strips = Math.ceilDiv(weights.outputs, CHUNK);
             // With few tiles the weights dominate, so the threads share the tiles and divide the weights.
-            boolean byStrips = strips > 1 && tiles < Math.max(threads * TILES_PER_BLOCK, weights.outputs / 2);
-            int wanted = Math.ceilDiv(tiles, TILES_PER_BLOCK * threads) * threads;
+            boolean heavy = (long) points * points * weights.inputs * weights.outputs > CACHED_WEIGHTS;
+            boolean byStrips =
+                    strips > 1 && tiles < Math.max(threads * TILES_PER_BLOCK, heavy ? weights.outputs / 2 : 0);
+            int wanted = Math.max(1, Math.round((float) tiles / (TILES_PER_BLOCK * threads))) * threads;
             blocks = byStrips ? Math.ceilDiv(tiles, 3 * TILES_PER_BLOCK) : Math.clamp(tiles / Gemm.ROWS, 1, wanted);
             int tallest = Math.ceilDiv(tiles / Gemm.ROWS, blocks) * Gemm.ROWS + tiles % Gemm.ROWS;
             pitch = (long) tools.target.padded(weights.inputs) * Float.BYTES;
