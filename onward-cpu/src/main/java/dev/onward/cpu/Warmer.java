@@ -1,10 +1,8 @@
 package dev.onward.cpu;
 
-import com.sun.management.ThreadMXBean;
 import dev.onward.kernel.Buffer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.management.ManagementFactory;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
@@ -18,7 +16,7 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Calls micro-kernels on tiny inputs until C2 has compiled them. Before that, vectors are objects on the heap and a
- * kernel is hundreds of times slower, so one that allocates nothing is ready. The thread lives only while there is work.
+ * kernel is hundreds of times slower. The thread lives only while there is work.
  */
 final class Warmer implements Runnable {
     static final int SAMPLE_BYTES = 16 << 10;
@@ -127,11 +125,10 @@ final class Warmer implements Runnable {
     }
 
     private void warm(MemorySegment memory) {
-        ThreadMXBean meter = (ThreadMXBean) ManagementFactory.getThreadMXBean();
         int waited = 0;
         for (List<MicroKernel> kernels = pending(); !kernels.isEmpty(); kernels = pending()) {
             for (MicroKernel kernel : kernels) {
-                if (exercise(kernel, memory.fill((byte) 0).address(), meter) && judge(kernel, memory.address())) {
+                if (exercise(kernel, memory.fill((byte) 0).address()) && judge(kernel, memory.address())) {
                     waited = 0;
                 }
             }
@@ -143,12 +140,10 @@ final class Warmer implements Runnable {
         }
     }
 
-    /** Calls a kernel, and returns whether it has stopped allocating. */
-    private boolean exercise(MicroKernel kernel, long memory, ThreadMXBean meter) {
+    /** Calls a kernel, and returns whether C2 has compiled it. */
+    private boolean exercise(MicroKernel kernel, long memory) {
         long[] arguments = Arrays.copyOf(kernel.description.sample(memory, kernel.target), MicroKernel.ARGUMENTS);
-        long before = meter.getCurrentThreadAllocatedBytes();
-        kernel.call(arguments, 1);
-        if (meter.getCurrentThreadAllocatedBytes() == before) {
+        if (Readiness.isCompiled(kernel, arguments)) {
             return true;
         }
         if (retries.containsKey(kernel)) {
