@@ -22,6 +22,7 @@
     <module>onward-cpu</module>
     <module>onward-cuda</module>
     <module>onward-formats</module>
+    <module>onward-vision</module>
     <module>onward-cli</module>
     <module>onward-tests</module>
   </modules>

@@ -25,6 +25,11 @@
     </dependency>
     <dependency>
       <groupId>dev.onward</groupId>
+      <artifactId>onward-vision</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.onward</groupId>
       <artifactId>onward-cpu</artifactId>
       <version>${project.version}</version>
       <scope>runtime</scope>

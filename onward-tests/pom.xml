@@ -27,6 +27,12 @@
     </dependency>
     <dependency>
       <groupId>dev.onward</groupId>
+      <artifactId>onward-vision</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.onward</groupId>
       <artifactId>onward-cpu</artifactId>
       <version>${project.version}</version>
       <scope>test</scope>

@@ -4,6 +4,7 @@ import dev.onward.formats.hub.Hub;
 import java.io.Console;
 import java.io.PrintWriter;
 import java.util.Optional;
+import java.util.function.Consumer;
 import me.tongfei.progressbar.DelegatingProgressBarConsumer;
 import me.tongfei.progressbar.ProgressBar;
 import me.tongfei.progressbar.ProgressBarBuilder;
@@ -11,26 +12,33 @@ import me.tongfei.progressbar.ProgressBarStyle;
 
 /** Shows a download: redrawn in place on a terminal, and as a line every few seconds in a log. */
 final class DownloadBar implements Hub.Transfer {
-    private static final int WIDTH = 79;
+    static final int WIDTH = 79;
 
     private final PrintWriter err;
-    private final boolean terminal =
-            Optional.ofNullable(System.console()).filter(Console::isTerminal).isPresent();
+    private final boolean terminal = isTerminal();
     private final ProgressBar bar;
 
     DownloadBar(String path, long size, PrintWriter err) {
         this.err = err;
         boolean small = size >= 0 && size < 10_000_000;
-        this.bar = new ProgressBarBuilder()
+        this.bar = builder(terminal, line -> err.printf(terminal ? "\r%s" : "%s%n", line))
                 .setTaskName(path.substring(path.lastIndexOf('/') + 1))
                 .setInitialMax(size)
                 .setUnit(small ? " kB" : " MB", small ? 1000 : 1_000_000)
+                .build();
+    }
+
+    static boolean isTerminal() {
+        return Optional.ofNullable(System.console()).filter(Console::isTerminal).isPresent();
+    }
+
+    /** The style of every bar. */
+    static ProgressBarBuilder builder(boolean terminal, Consumer<String> show) {
+        return new ProgressBarBuilder()
                 .setStyle(ProgressBarStyle.ASCII)
                 .setUpdateIntervalMillis(terminal ? 100 : 5000)
                 // A stated width keeps the library from asking the terminal, which takes native code.
-                .setConsumer(
-                        new DelegatingProgressBarConsumer(line -> err.printf(terminal ? "\r%s" : "%s%n", line), WIDTH))
-                .build();
+                .setConsumer(new DelegatingProgressBarConsumer(show, WIDTH));
     }
 
     @Override

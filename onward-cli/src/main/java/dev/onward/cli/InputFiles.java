@@ -10,6 +10,7 @@ import dev.onward.formats.npy.Npy;
 import dev.onward.formats.npy.Npz;
 import dev.onward.formats.onnx.OnnxValues;
 import dev.onward.source.ModelFiles;
+import dev.onward.vision.Image;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -19,7 +20,6 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.function.Function;
 
@@ -28,6 +28,7 @@ final class InputFiles {
     static final String HELP =
             "Inputs as .npy, .npz, ONNX .pb tensors, images or numbers, in the model's order unless named.";
     private static final String NUMBER = "-?(\\d+\\.?\\d*|\\.\\d+)([eE][-+]?\\d+)?|true|false";
+    private static final int START_BYTES = 64;
 
     private final List<Port> ports;
     private final ElementType floatType;
@@ -153,12 +154,11 @@ final class InputFiles {
         if (file.toString().endsWith(".pb")) {
             return fromPyTorch ? OnnxValues.readTensor(file) : OnnxValues.read(file, port);
         }
-        Optional<Picture> picture = start.length == 0 ? Optional.empty() : Picture.read(file);
-        return ImageInput.of(
-                picture.orElseThrow(
-                        () -> new OnwardException(file + ": expected .npy, .npz, .pb or an image, but found "
-                                + (start.length == 0 ? "an empty file" : "other content"))),
-                port.type() != null ? port : usualImage(port));
+        if (!Image.recognises(start)) {
+            throw new OnwardException(file + ": expected .npy, .npz, .pb or an image, but found "
+                    + (start.length == 0 ? "an empty file" : "other content"));
+        }
+        return ImageInput.of(Image.read(file), port.type() != null ? port : usualImage(port));
     }
 
     /** Where a file declares nothing, an image is as torchvision has it: channels first, and in a batch unless in a list. */
@@ -185,7 +185,7 @@ final class InputFiles {
 
     private static byte[] start(Path file) {
         try (InputStream in = Files.newInputStream(file)) {
-            return in.readNBytes(8);
+            return in.readNBytes(START_BYTES);
         } catch (IOException e) {
             throw ModelFiles.unreadable(file, e);
         }

@@ -28,7 +28,15 @@ import picocli.CommandLine.UnmatchedArgumentException;
         versionProvider = Main.Version.class,
         usageHelpWidth = 100,
         sortOptions = false,
-        subcommands = {RunCommand.class, VerifyCommand.class, BenchCommand.class, DevicesCommand.class})
+        subcommands = {
+            DetectCommand.class,
+            ClassifyCommand.class,
+            SegmentCommand.class,
+            RunCommand.class,
+            VerifyCommand.class,
+            BenchCommand.class,
+            DevicesCommand.class
+        })
 public final class Main {
     @Option(names = "--debug", scope = ScopeType.INHERIT, description = "Show the stack trace of an error.")
     boolean debug;

@@ -9,6 +9,8 @@ import static org.assertj.core.api.Assertions.within;
 
 import dev.onward.Port;
 import dev.onward.Tensor;
+import dev.onward.vision.Image;
+import dev.onward.vision.PixelFormat;
 import java.awt.image.BufferedImage;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,9 +28,9 @@ class ImageInputTest {
     @TempDir
     Path folder;
 
-    private Picture saved(BufferedImage image) throws IOException {
+    private Image saved(BufferedImage image) throws IOException {
         ImageIO.write(image, "png", folder.resolve("a.png").toFile());
-        return Picture.read(folder.resolve("a.png")).orElseThrow();
+        return Image.read(folder.resolve("a.png"));
     }
 
     @ParameterizedTest
@@ -37,7 +39,7 @@ class ImageInputTest {
         BufferedImage image = new BufferedImage(2, 1, storage);
         image.setRGB(0, 0, 0xffff3300);
         image.setRGB(1, 0, 0xff0066cc);
-        Picture picture = saved(image);
+        Image picture = saved(image);
         assertThat(ImageInput.of(picture, Port.tensor("x", FLOAT32, -1, 3, -1, -1)))
                 .isEqualTo(Tensor.of(new float[] {1, 0, 0.2f, 0.4f, 0, 0.8f}, 1, 3, 1, 2));
         assertThat(ImageInput.of(picture, Port.tensor("x", UINT8, -1, -1, 3)))
@@ -60,14 +62,14 @@ class ImageInputTest {
     /** Shrinking weighs the pixels 3:3:1 at an edge, and growing puts new centres at quarters. */
     @Test
     void aFixedSizeIsReachedBilinearly() {
-        Picture ramp = new Picture(2, 4, List.of(new float[] {0, 7, 14, 21, 4, 11, 18, 25}));
+        Image ramp = Image.of(Tensor.of(new float[] {0, 7, 14, 21, 4, 11, 18, 25}, 2, 4, 1), PixelFormat.GREY);
         assertThat(ImageInput.of(ramp, Port.tensor("x", FLOAT32, 1, 1, 4, 2)).toFloatArray())
                 .containsExactly(new float[] {5, 16, 6, 17, 8, 19, 9, 20}, within(1e-5f));
     }
 
     @Test
     void whatCannotBeKnownIsRefused() {
-        Picture dot = new Picture(1, 1, List.of(new float[1]));
+        Image dot = Image.frame(new byte[1], 1, 1, 1, PixelFormat.GREY);
         for (Port port : List.of(
                 Port.tensor("x", INT64, 1, 3, 8, 8),
                 Port.tensor("x", FLOAT32, 1, 784),
@@ -86,6 +88,6 @@ class ImageInputTest {
         Path file = folder.resolve("a.jpg");
         ImageIO.write(noise, "jpg", file.toFile());
         Files.write(file, Arrays.copyOf(Files.readAllBytes(file), (int) Files.size(file) - 500));
-        assertThatThrownBy(() -> Picture.read(file)).hasMessageContaining("cut off");
+        assertThatThrownBy(() -> Image.read(file)).hasMessageContaining("cut off");
     }
 }

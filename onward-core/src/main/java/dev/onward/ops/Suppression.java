@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Greedy non-maximum suppression of boxes. */
 public final class Suppression {
-    /** The corners of a box, then its area. */
-    private static final int FIELDS = 5;
+    /** The fields of a box are its corners, its area and, if it has one, its label. */
+    private static final int AREA = 4;
 
     /**
      * What to keep for each class.
@@ -43,6 +43,33 @@ public final class Suppression {
      * @param scores [batch, classes, boxes]
      */
     public static Val select(GraphBuilder g, Val boxes, Val scores, boolean centred, Limits limits) {
+        Val kept = kept(g, boxes, scores, null, centred, limits);
+        Val filled = Compactions.positions(g, kept.count(), i -> kept.flat(i).ge(0));
+        return g.map(INT64, List.of(filled.dim(0), Dim.of(3)), index -> {
+            List<Dim> slot = Axes.unflatten(Dim.clamped(filled.at(index.get(0)), kept.count()), kept.shape());
+            return Tuples.pick(
+                            index.get(1),
+                            List.of(slot.get(0).to(I32), slot.get(1).to(I32), kept.at(slot)))
+                    .to(I64);
+        });
+    }
+
+    /**
+     * For boxes that have one label each, and strike out only their own kind. The limits are for all labels together.
+     *
+     * @param corners [batch, boxes, 4]
+     * @param scores [batch, boxes], as the labels are
+     * @return int32 [batch, slots]: the kept boxes in descending order of score, and then -1
+     */
+    public static Val labelled(GraphBuilder g, Val corners, Val scores, Val labels, Limits limits) {
+        Operands.requireShape(g, "labels", labels, scores.shape());
+        Val kept = kept(g, corners, Reshapes.unsqueeze(g, scores, List.of(1)), labels, false, limits);
+        return Reshapes.squeeze(g, kept, List.of(1));
+    }
+
+    /** int32 [batch, classes, slots], with -1 in the slots that are left. */
+    private static Val kept(
+            GraphBuilder g, Val boxes, Val scores, @Nullable Val labels, boolean centred, Limits limits) {
         Operands.requireRank("scores", scores, 3);
         Dim count = scores.dim(2);
         Operands.requireShape(g, "boxes", boxes, scores.dim(0), count, Dim.of(4));
@@ -56,14 +83,23 @@ public final class Suppression {
                 (row, a, b) -> Sorts.less(scores.at(Tuples.appended(row, b)), scores.at(Tuples.appended(row, a))));
         Dim most = limits.most.max(0).min(count);
         List<Dim> slots = Tuples.appended(classes, most);
-        Val kept = g.routine(classes, (r, row) -> {
+        return g.routine(classes, (r, row) -> {
                     var chosen = r.output(INT32, slots, _ -> Expr.of(I32, -1));
                     Function<Dim, Dim> ranked = i -> Sorts.at(good.positions(), row, i, count);
-                    Sweep sweep = new Sweep(r, row, scores.shape(), boxes.scalar());
+                    Sweep sweep =
+                            new Sweep(r, row, scores.shape(), boxes.scalar(), labels == null ? AREA + 1 : AREA + 2);
                     Expr candidates = good.counts().at(row);
-                    r.inParallel(
-                            Dim.clamped(candidates, count.plus(1)),
-                            i -> sweep.add(i, box(boxes, row.getFirst(), ranked.apply(i), centred)));
+                    r.inParallel(Dim.clamped(candidates, count.plus(1)), i -> {
+                        List<Expr> box = box(boxes, row.getFirst(), ranked.apply(i), centred);
+                        sweep.add(
+                                i,
+                                labels == null
+                                        ? box
+                                        : Tuples.appended(
+                                                box,
+                                                labels.at(row.getFirst(), ranked.apply(i))
+                                                        .to(boxes.scalar())));
+                    });
                     sweep.run(
                             candidates,
                             most,
@@ -72,14 +108,6 @@ public final class Suppression {
                                     Tuples.appended(row, slot), ranked.apply(i).to(I32)));
                 })
                 .getFirst();
-        Val filled = Compactions.positions(g, kept.count(), i -> kept.flat(i).ge(0));
-        return g.map(INT64, List.of(filled.dim(0), Dim.of(3)), index -> {
-            List<Dim> slot = Axes.unflatten(Dim.clamped(filled.at(index.get(0)), kept.count()), slots);
-            return Tuples.pick(
-                            index.get(1),
-                            List.of(slot.get(0).to(I32), slot.get(1).to(I32), kept.at(slot)))
-                    .to(I64);
-        });
     }
 
     /** The low corner, the high corner and the area. */
@@ -102,26 +130,28 @@ public final class Suppression {
         private final RoutineBuilder r;
         private final List<Dim> row;
         private final Dim capacity;
+        private final int fieldCount;
         private final RoutineBuilder.Output fields;
         private final RoutineBuilder.Output alive;
 
-        Sweep(RoutineBuilder r, List<Dim> row, List<Dim> shape, Scalar type) {
+        Sweep(RoutineBuilder r, List<Dim> row, List<Dim> shape, Scalar type, int fieldCount) {
             this.r = r;
+            this.fieldCount = fieldCount;
             this.row = row;
             this.capacity = shape.getLast();
-            this.fields = r.output(type.storage(), Indices.inserted(shape, 2, Dim.of(FIELDS)));
+            this.fields = r.output(type.storage(), Indices.inserted(shape, 2, Dim.of(fieldCount)));
             this.alive = r.output(BOOL, shape);
         }
 
         void add(Dim i, List<Expr> box) {
-            for (int field = 0; field < FIELDS; field++) {
+            for (int field = 0; field < fieldCount; field++) {
                 fields.set(Indices.join(row, List.of(Dim.of(field), i)), box.get(field));
             }
             alive.set(Tuples.appended(row, i), Expr.TRUE);
         }
 
         private List<Expr> get(Dim i) {
-            return IntStream.range(0, FIELDS)
+            return IntStream.range(0, fieldCount)
                     .mapToObj(field -> fields.get(Indices.join(row, List.of(Dim.of(field), i))))
                     .toList();
         }
@@ -153,9 +183,10 @@ public final class Suppression {
             Expr first = a.get(2).min(b.get(2)).sub(a.get(0).max(b.get(0)));
             Expr second = a.get(3).min(b.get(3)).sub(a.get(1).max(b.get(1)));
             Expr shared = first.mul(second);
+            Expr alike = a.size() > AREA + 1 ? a.getLast().eq(b.getLast()) : Expr.TRUE;
             return Expr.when(
-                    first.gt(0).and(second.gt(0)),
-                    () -> shared.div(a.getLast().add(b.getLast()).sub(shared)).gt(limit.to(shared.type())),
+                    alike.and(first.gt(0)).and(second.gt(0)),
+                    () -> shared.div(a.get(AREA).add(b.get(AREA)).sub(shared)).gt(limit.to(shared.type())),
                     () -> Expr.FALSE);
         }
     }

@@ -43,7 +43,8 @@ class ArchitectureTest {
         "cpu, ir ops passes kernel backend",
         "cuda, ir ops passes kernel backend",
         "formats, ir ops source",
-        "cli, formats source"
+        "vision, ir ops source",
+        "cli, formats source vision"
     })
     void aPackageUsesOnlyWhatLiesBelowIt(String name, String below) {
         String[] allowed = Arrays.stream((name + " " + below).strip().split(" ", -1))
@@ -84,7 +85,11 @@ class ArchitectureTest {
         classes()
                 .that()
                 .resideOutsideOfPackages(
-                        "dev.onward.cpu..", "dev.onward.cuda..", "dev.onward.formats..", "dev.onward.cli..")
+                        "dev.onward.cpu..",
+                        "dev.onward.cuda..",
+                        "dev.onward.formats..",
+                        "dev.onward.vision..",
+                        "dev.onward.cli..")
                 .should()
                 .onlyDependOnClassesThat()
                 .resideInAnyPackage("dev.onward..", "java..", "org.jspecify..", "")

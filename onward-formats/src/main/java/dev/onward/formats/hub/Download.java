@@ -1,5 +1,6 @@
 package dev.onward.formats.hub;
 
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -57,7 +58,8 @@ final class Download implements AutoCloseable {
             body.close();
             Optional<String> next = response.headers().firstValue("Location");
             if (!REDIRECTS.contains(response.statusCode()) || next.isEmpty()) {
-                throw new IOException(refusal(response.statusCode()));
+                String reason = refusal(response.statusCode());
+                throw response.statusCode() == 404 ? new FileNotFoundException(reason) : new IOException(reason);
             }
             url = redirect(url, next.get());
         }

@@ -6,10 +6,12 @@ import dev.onward.OnwardException;
 import dev.onward.formats.files.AtomicFile;
 import dev.onward.formats.onnx.ExternalData;
 import dev.onward.source.ModelFiles;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
@@ -65,6 +67,40 @@ public final class Hub {
             ensure(model.sibling(name), progress);
         }
         return file(model);
+    }
+
+    /**
+     * Fetches the files that say how a model takes images and what its classes are called, where its repository has
+     * them: beside the model or, if that is in a folder {@code onnx}, beside the folder. Offline this does nothing.
+     */
+    public void fetchConfiguration(String location) {
+        Location model = atKnownCommit(Location.parse(location));
+        String folder = model.path().replaceFirst("(^|(?<=/))(onnx/)?[^/]+$", "");
+        for (String name :
+                settings.offline() ? List.<String>of() : List.of("config.json", "preprocessor_config.json")) {
+            Location file = new Location(model.owner(), model.repository(), model.revision(), folder + name);
+            // This is where the hub's Python client notes that a commit lacks a file.
+            Path absence = repository(file).resolve(".no_exist", file.revision(), file.path());
+            if (!Files.exists(absence) && !fetchIfPresent(file)) {
+                try {
+                    write(absence, _ -> {});
+                } catch (IOException _) {
+                    // The hub will just be asked again.
+                }
+            }
+        }
+    }
+
+    private boolean fetchIfPresent(Location location) {
+        try {
+            ensure(location, (_, _) -> _ -> {});
+            return true;
+        } catch (OnwardException e) {
+            if (e.getCause() instanceof FileNotFoundException) {
+                return false;
+            }
+            throw e;
+        }
     }
 
     /** Returns the location at the commit under which the cache holds it. */

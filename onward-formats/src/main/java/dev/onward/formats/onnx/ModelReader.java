@@ -33,7 +33,10 @@ record ModelReader(TensorReader tensors) {
                     new OnnxNode.OperatorName(domain(function.string(10)), function.string(1), function.string(13)),
                     function(function, opsets));
         }
-        return new OnnxModel(new OnnxModel.Body(graph(model.message(7)), opsets, Map.of()), functions);
+        Map<String, String> metadata = new HashMap<>();
+        model.messages(14).forEach(entry -> metadata.put(entry.string(1), entry.string(2)));
+        return new OnnxModel(
+                new OnnxModel.Body(graph(model.message(7)), opsets, Map.of()), functions, Map.copyOf(metadata));
     }
 
     private static Map<String, Integer> opsets(List<Message> imports) {

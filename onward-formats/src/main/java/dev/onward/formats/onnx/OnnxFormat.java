@@ -8,6 +8,7 @@ import dev.onward.source.SourceModel;
 import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 
 /** ONNX models, with their weights inside or in files beside them. */
 public final class OnnxFormat implements ModelFormat {
@@ -49,6 +50,11 @@ public final class OnnxFormat implements ModelFormat {
         @Override
         public List<Port> outputs() {
             return model.main().graph().outputs();
+        }
+
+        @Override
+        public Map<String, String> metadata() {
+            return model.metadata();
         }
 
         @Override

@@ -3,7 +3,7 @@ package dev.onward.formats.onnx;
 import java.util.Map;
 
 /** A {@code ModelProto}. */
-record OnnxModel(Body main, Map<OnnxNode.OperatorName, Body> functions) {
+record OnnxModel(Body main, Map<OnnxNode.OperatorName, Body> functions, Map<String, String> metadata) {
 
     /**
      * The main graph or a function.

@@ -239,6 +239,18 @@ class HubTest {
     }
 
     @Test
+    void configurationComesFromAboveTheOnnxFolderAndItsAbsenceIsRemembered() {
+        serve(hub, "/me/repo/resolve/main/onnx/file", answer(200, ABC));
+        serve(hub, "/me/repo/resolve/" + COMMIT + "/config.json", answer(200, ABC));
+        serve(hub, "/me/repo/resolve/" + COMMIT + "/preprocessor_config.json", answer(404, ABC));
+        Path model = fetch("hf:me/repo/onnx/file");
+        new Hub(variables).fetchConfiguration("hf:me/repo/onnx/file");
+        new Hub(variables).fetchConfiguration("hf:me/repo/onnx/file");
+        assertThat(model.getParent().resolveSibling("config.json")).hasBinaryContent(ABC);
+        assertThat(requests).hasSize(3);
+    }
+
+    @Test
     void concurrentFetchesAgree() {
         serve(hub, URL_PATH, answer(200, ABC));
         assertThat(IntStream.range(0, 6)

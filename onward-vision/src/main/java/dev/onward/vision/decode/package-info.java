@@ -1,0 +1,5 @@
+/** Decodes image files on the host, through ImageIO. Pixels are tensors [height, width, channels]. */
+@NullMarked
+package dev.onward.vision.decode;
+
+import org.jspecify.annotations.NullMarked;

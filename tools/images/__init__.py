@@ -1,0 +1,1 @@
+"""What Python's image libraries give, written down for the Java tests."""
