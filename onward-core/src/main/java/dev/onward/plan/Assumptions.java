@@ -60,7 +60,7 @@ final class Assumptions implements Guards {
     private final List<Long> answers = new ArrayList<>();
     private final Map<Expr, Long> onEntry = new LinkedHashMap<>();
 
-    /** @param example the leaves of the call at hand, if there is one */
+    /** The example is the leaves of the call at hand, if there is one. */
     Assumptions(GraphBuilder g, List<Val> parameters, @Nullable List<Datum> example, List<Long> given) {
         this.g = g;
         this.parameters = parameters;

@@ -53,9 +53,10 @@ public final class Scripts {
 
     /** A float tensor on the storage {@code data/0}, with numbers below 256. */
     public static String tensor(String device, int offset, List<Integer> sizes, List<Integer> strides) {
-        Function<List<Integer>, String> tuple = numbers -> numbers.stream().map(n -> "K" + (char) (int) n).collect(Collectors.joining("", "(", "t"));
-        return "ctorch._utils\n_rebuild_tensor_v2\n((" + text("storage") + "ctorch\nFloatStorage\n" + text("0") + text(device) + "K\0tQK"
-                + (char) offset + tuple.apply(sizes) + tuple.apply(strides) + "\u0089}tR";
+        Function<List<Integer>, String> tuple =
+                numbers -> numbers.stream().map(n -> "K" + (char) (int) n).collect(Collectors.joining("", "(", "t"));
+        return "ctorch._utils\n_rebuild_tensor_v2\n((" + text("storage") + "ctorch\nFloatStorage\n" + text("0")
+                + text(device) + "K\0tQK" + (char) offset + tuple.apply(sizes) + tuple.apply(strides) + "\u0089}tR";
     }
 
     public Path write(Path folder) throws IOException {

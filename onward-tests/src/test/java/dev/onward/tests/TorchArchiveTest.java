@@ -10,11 +10,11 @@ import dev.onward.Tensor;
 import dev.onward.Value;
 import dev.onward.source.ModelFiles;
 import dev.onward.source.Source;
-import java.util.HexFormat;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -48,21 +48,30 @@ class TorchArchiveTest {
 
     @Test
     void aCheckpointIsToldHowToExport() throws IOException {
-        assertRefused(identity().without("constants.pkl").without("code/__torch__.py"), "torch.save checkpoint", "no graph", "torch.export.save(torch.export.export(");
+        assertRefused(
+                identity().without("constants.pkl").without("code/__torch__.py"),
+                "torch.save checkpoint",
+                "no graph",
+                "torch.export.save(torch.export.export(");
         Path old = Files.write(folder.resolve("old.pth"), HexFormat.of().parseHex("80028a0a6cfc9c46f9206aa850192e"));
         assertThatThrownBy(() -> run(old)).hasMessageContaining("torch.save checkpoint");
     }
 
     @Test
     void onlyListedGlobalsAreAccepted() throws IOException {
-        assertRefused(identity().attributes(Scripts.text("a") + "cdatetime\ndate\n)R"), "data.pkl", "'datetime.date' is not on the list");
+        assertRefused(
+                identity().attributes(Scripts.text("a") + "cdatetime\ndate\n)R"),
+                "data.pkl",
+                "'datetime.date' is not on the list");
         assertRefused(identity().attributes(Scripts.text("a") + "ctorch\nFloatStorage\n)R"), "cannot be called");
     }
 
     @Test
     void aTensorMustLieInsideItsStorage() throws IOException {
         String weight = Scripts.text("w") + Scripts.tensor("cpu", 2, List.of(2, 2), List.of(1, 3));
-        assertRefused(identity().attributes(weight).with("data/0", new byte[24]), "does not fit in its storage of 6 elements");
+        assertRefused(
+                identity().attributes(weight).with("data/0", new byte[24]),
+                "does not fit in its storage of 6 elements");
     }
 
     @Test
@@ -71,7 +80,9 @@ class TorchArchiveTest {
         assertRefused(identity().with("byteorder", "big"), "little-endian");
         assertRefused(identity().with("archive_format", "pt2").with("data/aotinductor/model/a.so", ""), "native code");
         assertRefused(identity().without("data.pkl"), "neither TorchScript nor .pt2");
-        assertRefused(new Scripts(FORWARD + "  return x +"), "line 3 (return x +): expected the end of the line, but found +");
+        assertRefused(
+                new Scripts(FORWARD + "  return x +"),
+                "line 3 (return x +): expected the end of the line, but found +");
         assertRefused(new Scripts(FORWARD + "  return torch.relu(x, out=x)"), "this form of relu is not supported");
         assertRefused(new Scripts(FORWARD + "  return torch.dropout(x, 0.5, True)"), "call eval()");
     }
@@ -81,7 +92,9 @@ class TorchArchiveTest {
         assertRefused(new Scripts(FORWARD + "  return " + "[".repeat(100_000)), "nested deeper than the limit");
         assertRefused(new Scripts(FORWARD + "  return (self).forward(x, )"), "nested deeper than the limit");
         assertRefused(new Scripts(FORWARD + "  return torch.mul([x], 1000000000)"), "past the limit");
-        assertRefused(identity().attributes(Scripts.text("a") + "]".repeat(50_000) + "a".repeat(49_999)), "nested deeper than the limit");
+        assertRefused(
+                identity().attributes(Scripts.text("a") + "]".repeat(50_000) + "a".repeat(49_999)),
+                "nested deeper than the limit");
         assertRefused(identity().attributes(Scripts.text("a") + "]q\1h\1a"), "hold themselves");
         assertRefused(identity().with("code/__torch__.py", new byte[70_000_000]), "inflates to 70000000 bytes");
     }
@@ -111,17 +124,24 @@ class TorchArchiveTest {
         Random random = new Random(0);
         UnaryOperator<String> damaged = text -> {
             char[] characters = text.toCharArray();
-            characters[random.nextInt(characters.length)] = random.nextBoolean() ? (char) random.nextInt(256) : characters[random.nextInt(characters.length)];
+            characters[random.nextInt(characters.length)] =
+                    random.nextBoolean() ? (char) random.nextInt(256) : characters[random.nextInt(characters.length)];
             return new String(characters);
         };
-        assertThat(run(archive.attributes(weight).with("code/__torch__.py", code).write(folder))).isEqualTo(Tensor.of(new float[] {3}, 1));
+        assertThat(run(archive.attributes(weight)
+                        .with("code/__torch__.py", code)
+                        .write(folder)))
+                .isEqualTo(Tensor.of(new float[] {3}, 1));
         int refused = 0;
         for (int round = 0; round < 1500; round++) {
             Path file = archive.attributes(round % 3 == 0 ? damaged.apply(weight) : weight)
                     .with("code/__torch__.py", round % 3 == 1 ? damaged.apply(code) : code)
                     .write(folder);
             if (round % 3 == 2) {
-                Files.writeString(file, damaged.apply(Files.readString(file, StandardCharsets.ISO_8859_1)), StandardCharsets.ISO_8859_1);
+                Files.writeString(
+                        file,
+                        damaged.apply(Files.readString(file, StandardCharsets.ISO_8859_1)),
+                        StandardCharsets.ISO_8859_1);
             }
             try {
                 run(file);

@@ -45,8 +45,12 @@ class TorchCommandsTest {
 
     private String onward(int status, String line) {
         StringWriter text = new StringWriter();
-        String[] args = Arrays.stream(line.split(" ", -1)).map(arg -> arg.replace("@", folder + "/")).toArray(String[]::new);
-        assertThat(Main.execute(new PrintWriter(text), new PrintWriter(text), args)).as(text::toString).isEqualTo(status);
+        String[] args = Arrays.stream(line.split(" ", -1))
+                .map(arg -> arg.replace("@", folder + "/"))
+                .toArray(String[]::new);
+        assertThat(Main.execute(new PrintWriter(text), new PrintWriter(text), args))
+                .as(text::toString)
+                .isEqualTo(status);
         return text.toString();
     }
 
@@ -57,12 +61,14 @@ class TorchCommandsTest {
 
     @Test
     void aListTakesTheFilesThatAreLeftOverAndOutputsAreFlattened() {
-        assertThat(run("@a.npy @a.npy 0.5")).containsExactly(
-                Map.entry("output0.0.joined", Tensor.of(new float[] {0.5f, 1, 0.5f, 1}, 4)),
-                Map.entry("output0.0.first", PAIR),
-                Map.entry("output1", Value.of(2)));
+        assertThat(run("@a.npy @a.npy 0.5"))
+                .containsExactly(
+                        Map.entry("output0.0.joined", Tensor.of(new float[] {0.5f, 1, 0.5f, 1}, 4)),
+                        Map.entry("output0.0.first", PAIR),
+                        Map.entry("output1", Value.of(2)));
         assertThat(run("flip=true items=@a.npy gain=2 items=@a.npy")).containsEntry("output1", Value.of(3));
-        assertThat(onward(1, "run @m.pt @a.npy gain=much")).contains("expected a file or a value of float64, but found much");
+        assertThat(onward(1, "run @m.pt @a.npy gain=much"))
+                .contains("expected a file or a value of float64, but found much");
     }
 
     @Test
@@ -72,7 +78,8 @@ class TorchCommandsTest {
 
     @Test
     void anImageInAListHasNoBatchAxis() {
-        assertThat(run("--method sizes " + Shared.file("models/photos/chelsea.png")).values())
+        assertThat(run("--method sizes " + Shared.file("models/photos/chelsea.png"))
+                        .values())
                 .containsExactly(Value.of(3), Value.of(300), Value.of(451));
     }
 

@@ -65,7 +65,8 @@ class TorchModelsTest {
     @MethodSource(Devices.FAST)
     void aNetworkTracedIn2020(Device device) {
         try (Model model = Model.load(file("affnet/AffNetJIT.pt"), Devices.on(device))) {
-            Tensor patches = array("affnet", "patches").convert(ElementType.FLOAT32).reshape(4, 1, 32, 32);
+            Tensor patches =
+                    array("affnet", "patches").convert(ElementType.FLOAT32).reshape(4, 1, 32, 32);
             assertClose(model.run(patches).tensor(0), array("affnet", "output"), 1e-5f);
         }
     }
@@ -76,7 +77,8 @@ class TorchModelsTest {
         String folder = "legacy_2019";
         try (Model foo = Model.load(file(folder + "/foo.pt"), Devices.on(device));
                 Model foo3 = Model.load(file(folder + "/foo3.pt"), Devices.on(device))) {
-            assertClose(foo.run(array(folder, "foo_x"), array(folder, "foo_y")).tensor(0), array(folder, "foo_output"), 0);
+            assertClose(
+                    foo.run(array(folder, "foo_x"), array(folder, "foo_y")).tensor(0), array(folder, "foo_output"), 0);
             assertClose(foo3.run(array(folder, "foo3_x")).tensor(0), array(folder, "foo3_output"), 0);
         }
     }
@@ -105,7 +107,8 @@ class TorchModelsTest {
             for (int i = 0; i < expected.length; i++) {
                 assertThat(probability(ahead.run(chunk(samples, i), RATE))).isCloseTo(expected[i], within(1e-5f));
                 if (i >= lag) {
-                    assertThat(probability(behind.run(chunk(samples, i - lag), RATE))).isCloseTo(expected[i - lag], within(1e-5f));
+                    assertThat(probability(behind.run(chunk(samples, i - lag), RATE)))
+                            .isCloseTo(expected[i - lag], within(1e-5f));
                 }
                 assertThat(probability(model.run(chunk(samples, 0), RATE))).isCloseTo(expected[0], within(1e-5f));
                 warm = i == 1 ? script.builds() : warm;
@@ -127,7 +130,8 @@ class TorchModelsTest {
     @MethodSource(Devices.FAST)
     void anotherMethodRunsAWholeRecording(Device device) {
         Tensor expected = array("silero_vad", "probabilities");
-        try (Model model = Model.load(file("silero_vad/silero_vad.jit"), Devices.on(device).withMethod("audio_forward"))) {
+        try (Model model =
+                Model.load(file("silero_vad/silero_vad.jit"), Devices.on(device).withMethod("audio_forward"))) {
             assertThat(model.methods()).extracting(Method::name).contains("forward", "audio_forward", "reset_states");
             Tensor recording = Tensor.of(samples("silero_vad"), 1, (long) expected.count() * CHUNK);
             assertClose(model.run(recording, RATE).tensor(0), expected.reshape(1, expected.count()), 1e-5f);
@@ -163,7 +167,8 @@ class TorchModelsTest {
         try (Model model = Model.compile(script, options)) {
             Set<Long> counts = new HashSet<>();
             for (int set = 0; set < 3; set++) {
-                Tensor image = OnnxValues.readTensor(exported("mask_rcnn/scripted/test_data_set_" + set + "/input_0.pb"));
+                Tensor image =
+                        OnnxValues.readTensor(exported("mask_rcnn/scripted/test_data_set_" + set + "/input_0.pb"));
                 Tensor masks = model.run(Value.list(image)).get(1).tensors().getLast();
                 assertThat(masks.shape()).endsWith(1, image.size(1), image.size(2));
                 counts.add(masks.size(0));

@@ -34,16 +34,21 @@ class TorchScriptTest {
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', value = {
-        "3 | torch.div(x, torch.add(x, 1)) | int64[1] | 0",
-        "4 | torch.div(x, torch.add(x, 1)) | float32[1] | 0.75",
-        "4 | torch.full([1], 7) | float32[1] | 7",
-        "5 | torch.full([1], 7) | int64[1] | 7",
-        "7 | torch.linspace(2, 3) | float32[100] | 2",
-        "8 | torch.logspace(2, 3) | float32[100] | 100"
-    })
-    void operatorsFollowTheVersionOfTheFile(String version, String expression, String type, float first) throws IOException {
-        try (Model model = Model.load(new Scripts("def forward(self, x):\n  return " + expression).with("version", version).write(folder))) {
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "3 | torch.div(x, torch.add(x, 1)) | int64[1] | 0",
+                "4 | torch.div(x, torch.add(x, 1)) | float32[1] | 0.75",
+                "4 | torch.full([1], 7) | float32[1] | 7",
+                "5 | torch.full([1], 7) | int64[1] | 7",
+                "7 | torch.linspace(2, 3) | float32[100] | 2",
+                "8 | torch.logspace(2, 3) | float32[100] | 100"
+            })
+    void operatorsFollowTheVersionOfTheFile(String version, String expression, String type, float first)
+            throws IOException {
+        try (Model model = Model.load(new Scripts("def forward(self, x):\n  return " + expression)
+                .with("version", version)
+                .write(folder))) {
             Tensor result = model.run(Tensor.of(new long[] {3}, 1)).tensor(0);
             assertThat(result).hasToString(type);
             assertThat(result.toFloatArray()[0]).isEqualTo(first);
@@ -64,7 +69,8 @@ class TorchScriptTest {
             assertThat(model.run(PAIR).tensor(0)).isEqualTo(NEGATIVE);
             assertThatThrownBy(() -> model.run(NEGATIVE))
                     .isInstanceOf(OnwardException.class)
-                    .hasMessage("code/__torch__.py, line 4 (y = torch.linalg_eigvals(x)): the operator aten::linalg_eigvals is not supported");
+                    .hasMessage(
+                            "code/__torch__.py, line 4 (y = torch.linalg_eigvals(x)): the operator aten::linalg_eigvals is not supported");
             assertThat(model.run(PAIR).tensor(0)).isEqualTo(NEGATIVE);
         }
     }
@@ -79,10 +85,13 @@ class TorchScriptTest {
                 """).write(folder));
         try (Model model = Model.compile(script, options)) {
             for (int round = 0; round < 3; round++) {
-                assertThat(model.run(PAIR).get(0).tensors()).containsExactly(Tensor.of(new float[] {1}), Tensor.of(new float[] {2}));
+                assertThat(model.run(PAIR).get(0).tensors())
+                        .containsExactly(Tensor.of(new float[] {1}), Tensor.of(new float[] {2}));
                 assertThat(model.run(NEGATIVE).get(0).tensors()).isEmpty();
             }
-            assertThat(script.builds()).as("one that counts, and one for each count").isEqualTo(3);
+            assertThat(script.builds())
+                    .as("one that counts, and one for each count")
+                    .isEqualTo(3);
         }
     }
 
@@ -102,7 +111,8 @@ class TorchScriptTest {
                 """)) {
             assertThat(model.call("pick", NEGATIVE).tensor(0)).isEqualTo(PAIR);
             assertThat(NEGATIVE.toFloatArray()).containsExactly(-1, -2);
-            assertThatThrownBy(() -> model.run(PAIR)).hasMessageContainingAll("line 10", "cannot tell whether an in-place write");
+            assertThatThrownBy(() -> model.run(PAIR))
+                    .hasMessageContainingAll("line 10", "cannot tell whether an in-place write");
         }
     }
 
@@ -137,12 +147,16 @@ class TorchScriptTest {
                   return ({torch.len(parts): torch.mul(x, gain)}, torch.upper(key))
                 """)) {
             Value parts = new Value.Dictionary(Map.of("a", Value.list(Value.list(PAIR, Value.of(-1.0)))));
-            assertThat(model.run(parts, Value.of("a")).values()).containsExactly(new Value.Dictionary(Map.of(1L, NEGATIVE)), Value.of("A"));
-            assertThatThrownBy(() -> model.run(parts, Value.of("b"))).hasMessageContaining("there is no key 'b' among [a]");
+            assertThat(model.run(parts, Value.of("a")).values())
+                    .containsExactly(new Value.Dictionary(Map.of(1L, NEGATIVE)), Value.of("A"));
+            assertThatThrownBy(() -> model.run(parts, Value.of("b")))
+                    .hasMessageContaining("there is no key 'b' among [a]");
             assertThatThrownBy(() -> model.run(Value.list(PAIR), Value.of("a")))
-                    .hasMessage("the input 'parts': expected Dict[str, List[Tuple[Tensor, float]]], but found a sequence of 1");
+                    .hasMessage(
+                            "the input 'parts': expected Dict[str, List[Tuple[Tensor, float]]], but found a sequence of 1");
             assertThatThrownBy(() -> model.run(parts)).hasMessageContaining("expected 2 inputs");
-            assertThatThrownBy(() -> model.call("backward")).hasMessage("there is no method 'backward'; the model has [forward]");
+            assertThatThrownBy(() -> model.call("backward"))
+                    .hasMessage("there is no method 'backward'; the model has [forward]");
         }
     }
 
@@ -163,7 +177,10 @@ class TorchScriptTest {
                 DeviceOutputs outputs = model.run(row)) {
             assertThat(outputs.tensor(0).download()).isEqualTo(Tensor.of(new float[] {5, 14}, 1, 2));
             int builds = script.builds();
-            assertThat(model.run(Tensor.of(new float[] {1, 0, 0, 1}, 2, 2)).tensor(0).toFloatArray()).containsExactly(1, 4, 2, 5);
+            assertThat(model.run(Tensor.of(new float[] {1, 0, 0, 1}, 2, 2))
+                            .tensor(0)
+                            .toFloatArray())
+                    .containsExactly(1, 4, 2, 5);
             assertThat(script.builds()).isEqualTo(builds);
         }
     }

@@ -25,7 +25,7 @@ final class ScriptArchive implements Library {
     private final Map<String, Map<String, Definition>> files = new HashMap<>();
     private final Map<String, Definition> defined = new HashMap<>();
 
-    /** @param folder where the files of qualified names are */
+    /** Finds the files of qualified names in a folder. */
     ScriptArchive(Zip zip, String folder, List<?> constants) {
         this.zip = zip;
         this.folder = folder;

@@ -45,7 +45,7 @@ public final class Unpickler {
         return read(zip, name, List.of());
     }
 
-    /** @param table the tensors that the oldest pickles refer to by number */
+    /** Reads one of the oldest pickles, which refer to tensors by their places in a table. */
     public static Object read(Zip zip, String name, List<StoredTensor> table) {
         try {
             return new Unpickler(zip, name + ".pkl", name + "/", table).run();

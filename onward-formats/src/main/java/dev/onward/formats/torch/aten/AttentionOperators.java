@@ -62,7 +62,8 @@ final class AttentionOperators {
         Val query = c.self();
         Val scores = Attentions.scores(
                 g, inHeads(g, query), inHeads(g, c.tensor(1)), c.has(6) ? Double.valueOf(c.real(6)) : null);
-        Val mask = !c.has(3) || hidesNothing(c.handle(3)) ? null
+        Val mask = !c.has(3) || hidesNothing(c.handle(3))
+                ? null
                 : inHeads(
                         g,
                         query.rank() > 4
@@ -72,7 +73,9 @@ final class AttentionOperators {
         scores = Attentions.biased(g, c.flag(5) ? Attentions.causal(g, scores, Dim.ZERO) : scores, mask);
         Val weights = Normalisations.softmax(g, scores, List.of(3));
         // A query that may see no key gives zeros, where the softmax alone gives NaN.
-        Val guarded = mask == null ? weights : Elementwise.unary(g, weights, x -> x.isNaN().select(x.constant(0), x));
+        Val guarded = mask == null
+                ? weights
+                : Elementwise.unary(g, weights, x -> x.isNaN().select(x.constant(0), x));
         Val sums = Attentions.weigh(g, guarded, inHeads(g, c.tensor(2)));
         return Shapes.reshape(g, sums, Indices.with(query.shape(), query.rank() - 1, sums.dim(3)));
     }

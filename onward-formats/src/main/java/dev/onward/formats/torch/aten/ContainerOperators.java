@@ -71,7 +71,8 @@ final class ContainerOperators {
         c.refuseIf(
                 a instanceof Handle || a instanceof Dict || a instanceof Instance,
                 "tensors, dicts or objects inside it");
-        return Expr.of(a instanceof Text || b instanceof Text ? a.toString().equals(b.toString()) : a.equals(b));
+        boolean symbolic = a instanceof Text || b instanceof Text;
+        return Expr.of(symbolic ? a.toString().equals(b.toString()) : a.equals(b));
     }
 
     private static void lists(Table t) {

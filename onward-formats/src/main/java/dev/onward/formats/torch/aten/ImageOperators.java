@@ -111,7 +111,7 @@ final class ImageOperators {
                 .toList();
     }
 
-    /** @param mode an operator's name or Python's word for it */
+    /** The mode is an operator's name, or Python's word for it. */
     private static Val resize(Call c, String mode, boolean corners, List<Expr> scales) {
         Val x = c.self();
         int rank = x.rank() - 2;

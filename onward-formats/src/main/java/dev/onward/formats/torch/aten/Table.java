@@ -69,7 +69,7 @@ final class Table {
 
     private final Map<String, List<Overload>> overloads = new HashMap<>();
 
-    /** @param names separated by spaces */
+    /** Adds an overload under several names, which spaces separate. */
     void add(String names, String signature, Operator operator) {
         List<Parameter> parameters = Arrays.stream(signature.split(", ", -1))
                 .filter(part -> !part.isEmpty() && !part.startsWith("*"))

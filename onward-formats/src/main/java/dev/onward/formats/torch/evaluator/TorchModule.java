@@ -41,7 +41,7 @@ public final class TorchModule implements Script {
     private final Map<StoredTensor, Val> weights = new HashMap<>();
     private final Map<String, Definition.Def> methods = new LinkedHashMap<>();
 
-    /** @param declared the inputs and outputs of which the file tells more than their Python types do */
+    /** Takes the ports of the inputs of which the file tells more than their Python types do. */
     public TorchModule(Library library, Pickled.Instance root, Map<String, Port> declared, Runnable release) {
         this.library = library;
         this.root = root;

@@ -8,11 +8,13 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Definition {
     record Parameter(String name, Expression type, @Nullable Expression absent) {}
 
-    /** Its only {@code return} is its last statement, since PyTorch rewrites early exits as branches. */
+    /** It returns only in its last statement, since PyTorch rewrites early exits as branches. */
     record Def(String name, List<Parameter> parameters, Expression returns, List<Statement> body)
             implements Definition {}
 
     /**
+     * A class.
+     *
      * @param base such as {@code Module} or {@code NamedTuple}
      * @param fields the declared attributes' types, in order
      * @param constants the values that the class itself holds, such as an enum's members

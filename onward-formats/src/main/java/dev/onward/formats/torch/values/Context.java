@@ -15,21 +15,24 @@ import java.util.function.Supplier;
 
 /** One build of a script: where its nodes go, what is known there, and its heap. */
 public final class Context {
+    /** A region that is being built. */
+    record Open(GraphBuilder builder) {}
+
     private final Heap heap = new Heap();
     private final Guards guards;
     private final int version;
-    private final Deque<GraphBuilder> regions = new ArrayDeque<>();
+    private final Deque<Open> regions = new ArrayDeque<>();
     private Map<Expr, Expr> facts = new HashMap<>();
 
-    /** @param version the operator version of the file */
+    /** Starts a build for a file of some operator version. */
     public Context(GraphBuilder g, Guards guards, int version) {
         this.guards = guards;
         this.version = version;
-        regions.push(g);
+        regions.push(new Open(g));
     }
 
     public GraphBuilder g() {
-        return regions.getFirst();
+        return regions.getFirst().builder;
     }
 
     public Heap heap() {
@@ -42,14 +45,14 @@ public final class Context {
 
     /** Whether values that were built in a region can be used here. */
     boolean sees(GraphBuilder region) {
-        return regions.contains(region);
+        return regions.contains(new Open(region));
     }
 
     /** Builds into a nested region. What is learnt there is forgotten after it. */
     public <T> T inside(GraphBuilder region, Supplier<T> code) {
         Map<Expr, Expr> outer = facts;
         facts = new HashMap<>(outer);
-        regions.push(region);
+        regions.push(new Open(region));
         try {
             return code.get();
         } finally {

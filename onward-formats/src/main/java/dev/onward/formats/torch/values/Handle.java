@@ -55,7 +55,7 @@ public final class Handle {
         return new Handle(context.heap().slot(value), new HashSet<>(), null, null, value, Strides.dense(value.shape()));
     }
 
-    /** @param viewStrides the strides, from the view's shape */
+    /** Another handle on the same storage, whose strides follow from the view's shape. */
     public Handle view(Context context, View through, UnaryOperator<List<Dim>> viewStrides) {
         Val value = through.read(context.g(), read(context));
         Handle handle = new Handle(storage, possibleAliases, this, through, value, viewStrides.apply(value.shape()));
@@ -105,7 +105,7 @@ public final class Handle {
         if (parent == null || view == null) {
             return whole;
         }
-        if (readFrom != whole || readIn == null || !context.sees(readIn)) {
+        if (!whole.equals(readFrom) || readIn == null || !context.sees(readIn)) {
             lastRead = view.read(context.g(), parent.read(context));
             readFrom = whole;
             readIn = context.g();

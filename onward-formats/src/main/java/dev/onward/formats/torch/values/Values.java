@@ -20,7 +20,7 @@ public final class Values {
     private Values() {}
 
     public static boolean isNone(Object value) {
-        return value == NONE;
+        return NONE.equals(value);
     }
 
     public static Expr integer(long value) {
