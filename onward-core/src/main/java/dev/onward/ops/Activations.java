@@ -69,4 +69,8 @@ public final class Activations {
     public static Expr shrink(Expr x, double limit, double bias) {
         return x.lt(-limit).select(x.add(bias), x.gt(limit).select(x.sub(bias), x.constant(0)));
     }
+
+    public static Expr selu(Expr x) {
+        return elu(x, 1.6732632423543772).mul(1.0507009873554805);
+    }
 }

@@ -146,4 +146,14 @@ public final class Maths {
     public static Expr atanh(Expr x) {
         return x.log1p().sub(x.neg().log1p()).mul(0.5);
     }
+
+    /** The nearest whole number, with halves going away from zero. */
+    public static Expr roundAwayFromZero(Expr x) {
+        return x.sub(x.trunc()).abs().ge(0.5).select(x.trunc().add(sign(x)), x.trunc());
+    }
+
+    /** Exact for powers of two, which pyramids of features rely on when they round it down. */
+    public static Expr log2(Expr x) {
+        return x.to(Scalar.F64).log().div(Math.log(2)).to(x.type());
+    }
 }

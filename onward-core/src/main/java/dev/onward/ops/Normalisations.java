@@ -174,4 +174,15 @@ public final class Normalisations {
             return x.at(index).div(squares.mul(alpha / size).add(bias).pow(squares.constant(beta)));
         });
     }
+
+    /** Divides by the p-th root of {@code epsilon} plus the sum of the p-th powers over some axes. */
+    public static Val unitLength(GraphBuilder g, Val x, List<Integer> axes, double p, double epsilon) {
+        Reduction over = Reduction.ofRows(g, x.shape(), axes);
+        Val norms = Reductions.sum(
+                over,
+                Elementwise.cast(g, x, x.scalar().storage()),
+                value -> Reductions.normTerm(value, p),
+                sum -> Reductions.normRoot(sum.add(epsilon), p));
+        return g.map(x.element(), x.shape(), index -> x.at(index).div(over.at(norms, index)));
+    }
 }

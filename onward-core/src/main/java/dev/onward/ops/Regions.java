@@ -2,6 +2,7 @@ package dev.onward.ops;
 
 import static dev.onward.ir.Scalar.I32;
 
+import dev.onward.ElementType;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.Fold;
@@ -25,6 +26,23 @@ public final class Regions {
      * @param images which image each box is in, [boxes]
      */
     public record Bins(Val boxes, Val images, Expr scale, Dim height, Dim width) {
+        /** From rows that each hold the image's number and then the box. Rows of only a box are in image 0. */
+        public static Bins ofRows(GraphBuilder g, Val rows, double scale, long height, long width) {
+            Operands.requireRank("regions", rows, 2);
+            Dim first = rows.dim(1).minus(4);
+            g.check(first.within(Dim.of(2)), "expected regions of 4 or 5 values, but found %s", rows.shape());
+            Val images = g.map(
+                    ElementType.INT32,
+                    List.of(rows.dim(0)),
+                    row -> rows.at(row.getFirst(), Dim.ZERO).to(I32).mul(first.to(I32)));
+            return new Bins(
+                    Shapes.narrow(g, rows, 1, first, Dim.of(4)),
+                    images,
+                    Expr.of(rows.scalar(), scale),
+                    Extents.size(g, Dim.of(height)),
+                    Extents.size(g, Dim.of(width)));
+        }
+
         private Expr corner(Dim box, int field) {
             return boxes.at(box, Dim.of(field)).mul(scale.to(boxes.scalar()));
         }
@@ -130,8 +148,8 @@ public final class Regions {
             List<Expr> starts = new ArrayList<>();
             List<Dim> counts = new ArrayList<>();
             for (int axis = 0; axis < 2; axis++) {
-                Expr first = roundAwayFromZero(bins.corner(index.get(0), 1 - axis));
-                Expr span = roundAwayFromZero(bins.corner(index.get(0), 3 - axis))
+                Expr first = Maths.roundAwayFromZero(bins.corner(index.get(0), 1 - axis));
+                Expr span = Maths.roundAwayFromZero(bins.corner(index.get(0), 3 - axis))
                         .sub(first)
                         .add(1)
                         .max(1);
@@ -156,9 +174,5 @@ public final class Regions {
                     Expr::max);
             return Dim.ZERO.lt(Dim.product(counts)).select(largest, lowest.constant(0));
         });
-    }
-
-    private static Expr roundAwayFromZero(Expr x) {
-        return x.add(x.lt(0).select(x.constant(-0.5), x.constant(0.5))).trunc();
     }
 }

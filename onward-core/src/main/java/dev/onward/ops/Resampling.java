@@ -5,6 +5,7 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
+import java.util.List;
 
 /**
  * Where the positions of a resized axis lie on the original one. Coordinates are 64-bit floats. The scale is a
@@ -41,6 +42,12 @@ public record Resampling(
     public static Resampling toSize(GraphBuilder g, Val x, int axis, Dim size, Alignment alignment) {
         Dim output = Extents.size(g, size);
         return of(g, x, axis, output, output.to(Scalar.F64), x.dim(axis).to(Scalar.F64), alignment);
+    }
+
+    /** Both spatial axes of [N, C, H, W]. */
+    public static List<Resampling> ofImages(GraphBuilder g, Val x, Dim height, Dim width, Alignment alignment) {
+        Operands.requireRank("an input", x, 4);
+        return List.of(toSize(g, x, 2, height, alignment), toSize(g, x, 3, width, alignment));
     }
 
     /** The size is the scaled one rounded down, in the scale's own precision so that 10 times 0.7f is 7. */

@@ -126,4 +126,17 @@ public final class Reshapes {
                     at.get(3).times(block).plus(part.get(1)));
         });
     }
+
+    /** Drops every axis of size 1 from one axis on. Which those are is structure. */
+    public static Val squeezeAll(GraphBuilder g, Val x, int from) {
+        List<Expr> single = g.fixed(Indices.from(x.shape(), from).stream()
+                .map(size -> size.eq(Dim.ONE))
+                .toList());
+        return squeeze(
+                g,
+                x,
+                Indices.range(from, x.rank()).stream()
+                        .filter(axis -> single.get(axis - from).isTrue())
+                        .toList());
+    }
 }

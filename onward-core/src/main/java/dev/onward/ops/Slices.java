@@ -112,4 +112,16 @@ public final class Slices {
             return (upper ? own.ge(edge) : own.le(edge)).select(x.at(index), zero);
         });
     }
+
+    /** The {@code length} positions of an axis from {@code start}, with a check that they are on it. */
+    public static Val within(GraphBuilder g, Val x, int axis, Dim start, Dim length) {
+        g.check(
+                start.ge(Dim.ZERO).and(start.plus(length).le(x.dim(axis))),
+                "expected %s positions from %s on axis %s, but found %s",
+                length,
+                start,
+                axis,
+                x.shape());
+        return Shapes.narrow(g, x, axis, start, Extents.size(g, length));
+    }
 }

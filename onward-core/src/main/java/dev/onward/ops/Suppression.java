@@ -13,7 +13,6 @@ import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.RoutineBuilder;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
@@ -22,8 +21,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Greedy non-maximum suppression of boxes. */
 public final class Suppression {
-    /** The fields of a box are its corners, its area and, if it has one, its label. */
+    /** The sweep keeps the corners of a box, then its area, and then its class if it has one. */
     private static final int AREA = 4;
+
+    private static final int LABEL = 5;
 
     /**
      * What to keep for each class.
@@ -33,6 +34,24 @@ public final class Suppression {
      * @param score a box goes unless its score is above this; null keeps every score
      */
     public record Limits(Dim most, Expr overlap, @Nullable Expr score) {}
+
+    /**
+     * Lists of boxes, as functions of an index of {@code shape}, whose last axis runs along a list.
+     *
+     * @param label if there is one, a box suppresses only those of its own class
+     */
+    record Candidates(
+            List<Dim> shape,
+            Function<List<Dim>, Expr> wanted,
+            Function<List<Dim>, Expr> score,
+            Function<List<Dim>, Box> box,
+            @Nullable Function<List<Dim>, Expr> label) {
+        private List<Expr> fields(List<Dim> index) {
+            Box own = box.apply(index);
+            List<Expr> fields = Tuples.appended(own.corners(), own.area());
+            return label == null ? fields : Tuples.appended(fields, label.apply(index));
+        }
+    }
 
     private Suppression() {}
 
@@ -73,85 +92,90 @@ public final class Suppression {
         Operands.requireRank("scores", scores, 3);
         Dim count = scores.dim(2);
         Operands.requireShape(g, "boxes", boxes, scores.dim(0), count, Dim.of(4));
-        List<Dim> classes = scores.shape().subList(0, 2);
         Expr least = limits.score;
-        Compactions.Chosen good = Sorts.among(
-                g,
+        Candidates candidates = new Candidates(
                 scores.shape(),
                 index -> least == null ? Expr.TRUE : scores.at(index).gt(least.to(scores.scalar())),
-                count,
-                (row, a, b) -> Sorts.less(scores.at(Tuples.appended(row, b)), scores.at(Tuples.appended(row, a))));
-        Dim most = limits.most.max(0).min(count);
-        List<Dim> slots = Tuples.appended(classes, most);
-        return g.routine(classes, (r, row) -> {
-                    var chosen = r.output(INT32, slots, _ -> Expr.of(I32, -1));
-                    Function<Dim, Dim> ranked = i -> Sorts.at(good.positions(), row, i, count);
+                scores::at,
+                index -> box(boxes, index.getFirst(), index.getLast(), centred),
+                labels == null
+                        ? null
+                        : index -> labels.at(index.getFirst(), index.getLast()).to(boxes.scalar()));
+        return keep(g, candidates, count, limits.most.max(0).min(count), limits.overlap.to(boxes.scalar()));
+    }
+
+    private static Box box(Val boxes, Dim batch, Dim number, boolean centred) {
+        Box given = Box.of(field -> boxes.at(batch, number, Dim.of(field)), centred);
+        List<Expr> c = given.corners();
+        return centred
+                ? given
+                : Box.of(i -> i < 2 ? c.get(i).min(c.get(i + 2)) : c.get(i - 2).max(c.get(i)), false);
+    }
+
+    /**
+     * The positions that each list keeps, best first and then -1: int32 [lists..., most].
+     *
+     * @param considered how many of the best take part
+     * @param overlap in the type of the boxes
+     */
+    static Val keep(GraphBuilder g, Candidates boxes, Dim considered, Dim most, Expr overlap) {
+        Dim count = boxes.shape.getLast();
+        List<Dim> lists = boxes.shape.subList(0, boxes.shape.size() - 1);
+        Compactions.Chosen good = Sorts.among(
+                g,
+                boxes.shape,
+                boxes.wanted,
+                considered,
+                (row, a, b) -> Sorts.less(
+                        boxes.score.apply(Tuples.appended(row, b)), boxes.score.apply(Tuples.appended(row, a))));
+        return g.routine(lists, (r, row) -> {
+                    var chosen = r.output(INT32, Tuples.appended(lists, most), _ -> Expr.of(I32, -1));
+                    Function<Dim, List<Dim>> ranked =
+                            i -> Tuples.appended(row, Sorts.at(good.positions(), row, i, count));
                     Sweep sweep =
-                            new Sweep(r, row, scores.shape(), boxes.scalar(), labels == null ? AREA + 1 : AREA + 2);
-                    Expr candidates = good.counts().at(row);
-                    r.inParallel(Dim.clamped(candidates, count.plus(1)), i -> {
-                        List<Expr> box = box(boxes, row.getFirst(), ranked.apply(i), centred);
-                        sweep.add(
-                                i,
-                                labels == null
-                                        ? box
-                                        : Tuples.appended(
-                                                box,
-                                                labels.at(row.getFirst(), ranked.apply(i))
-                                                        .to(boxes.scalar())));
-                    });
+                            new Sweep(r, row, Tuples.appended(lists, considered), overlap.type(), boxes.label != null);
+                    Expr candidates = good.counts().at(row).min(considered.to(I32));
+                    r.inParallel(
+                            Dim.clamped(candidates, considered.plus(1)),
+                            i -> sweep.add(i, boxes.fields(ranked.apply(i))));
                     sweep.run(
                             candidates,
                             most,
-                            limits.overlap,
+                            overlap,
                             (slot, i) -> chosen.set(
-                                    Tuples.appended(row, slot), ranked.apply(i).to(I32)));
+                                    Tuples.appended(row, slot),
+                                    ranked.apply(i).getLast().to(I32)));
                 })
                 .getFirst();
     }
 
-    /** The low corner, the high corner and the area. */
-    private static List<Expr> box(Val boxes, Dim batch, Dim box, boolean centred) {
-        List<Expr> low = new ArrayList<>();
-        List<Expr> high = new ArrayList<>();
-        Expr area = Expr.of(boxes.scalar(), 1);
-        for (int axis = 0; axis < 2; axis++) {
-            Expr a = boxes.at(batch, box, Dim.of(axis));
-            Expr b = boxes.at(batch, box, Dim.of(axis + 2));
-            low.add(centred ? a.sub(b.mul(0.5)) : a.min(b));
-            high.add(centred ? a.add(b.mul(0.5)) : a.max(b));
-            area = area.mul(centred ? b : high.getLast().sub(low.getLast()));
-        }
-        return Tuples.appended(Indices.join(low, high), area);
-    }
-
-    /** One class's boxes, best first. Each box that is kept strikes out the later ones, in parallel. */
+    /** One list's boxes, best first. Each box that is kept strikes out the later ones, in parallel. */
     private static final class Sweep {
         private final RoutineBuilder r;
         private final List<Dim> row;
         private final Dim capacity;
-        private final int fieldCount;
+        private final int width;
         private final RoutineBuilder.Output fields;
         private final RoutineBuilder.Output alive;
 
-        Sweep(RoutineBuilder r, List<Dim> row, List<Dim> shape, Scalar type, int fieldCount) {
+        Sweep(RoutineBuilder r, List<Dim> row, List<Dim> shape, Scalar type, boolean labelled) {
             this.r = r;
-            this.fieldCount = fieldCount;
             this.row = row;
             this.capacity = shape.getLast();
-            this.fields = r.output(type.storage(), Indices.inserted(shape, 2, Dim.of(fieldCount)));
+            this.width = (labelled ? LABEL : AREA) + 1;
+            this.fields = r.output(type.storage(), Indices.inserted(shape, row.size(), Dim.of(width)));
             this.alive = r.output(BOOL, shape);
         }
 
         void add(Dim i, List<Expr> box) {
-            for (int field = 0; field < fieldCount; field++) {
+            for (int field = 0; field < width; field++) {
                 fields.set(Indices.join(row, List.of(Dim.of(field), i)), box.get(field));
             }
             alive.set(Tuples.appended(row, i), Expr.TRUE);
         }
 
         private List<Expr> get(Dim i) {
-            return IntStream.range(0, fieldCount)
+            return IntStream.range(0, width)
                     .mapToObj(field -> fields.get(Indices.join(row, List.of(Dim.of(field), i))))
                     .toList();
         }
@@ -183,10 +207,11 @@ public final class Suppression {
             Expr first = a.get(2).min(b.get(2)).sub(a.get(0).max(b.get(0)));
             Expr second = a.get(3).min(b.get(3)).sub(a.get(1).max(b.get(1)));
             Expr shared = first.mul(second);
-            Expr alike = a.size() > AREA + 1 ? a.getLast().eq(b.getLast()) : Expr.TRUE;
             return Expr.when(
-                    alike.and(first.gt(0)).and(second.gt(0)),
-                    () -> shared.div(a.get(AREA).add(b.get(AREA)).sub(shared)).gt(limit.to(shared.type())),
+                    first.gt(0)
+                            .and(second.gt(0))
+                            .and(a.size() > LABEL ? a.get(LABEL).eq(b.get(LABEL)) : Expr.TRUE),
+                    () -> shared.div(a.get(AREA).add(b.get(AREA)).sub(shared)).gt(limit),
                     () -> Expr.FALSE);
         }
     }

@@ -56,4 +56,13 @@ public final class Windows {
                                 .max(axis.after())))
                 .toList());
     }
+
+    /** The padding of both ends together with which an input is only divided by the stride. */
+    public static Dim paddingToKeepSize(Window.Axis axis, Dim input) {
+        return Dim.of(axis.span() - 1).minus(input.minus(1).mod(axis.stride())).max(0);
+    }
+
+    public static Window.Axis padded(Window.Axis axis, Dim before, Dim after) {
+        return new Window.Axis(axis.size(), axis.stride(), axis.dilation(), before, after);
+    }
 }

@@ -76,7 +76,8 @@ class ArchitectureTest {
                 .should()
                 .notDependOnEachOther()
                 .ignoreDependency(resideInAPackage("..formats.hub"), resideInAPackage("..formats.."))
-                .ignoreDependency(resideInAPackage("..formats.."), resideInAPackage("..formats.files"))
+                .ignoreDependency(
+                        resideInAPackage("..formats.."), resideInAnyPackage("..formats.files", "..formats.graphs"))
                 .check(PRODUCT);
     }
 

@@ -1,9 +1,10 @@
 package dev.onward.formats.onnx;
 
+import dev.onward.formats.files.Mappings;
+import dev.onward.formats.files.Message;
 import dev.onward.source.ModelFiles;
 import java.io.IOException;
 import java.io.InputStream;
-import java.lang.foreign.Arena;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -17,12 +18,12 @@ public final class ExternalData {
     /** Their names as the model gives them, unchecked and relative to its folder. A file that is not ONNX has none. */
     public static List<String> locations(Path file) {
         try (InputStream in = Files.newInputStream(file);
-                Arena arena = Arena.ofConfined()) {
+                Mappings mappings = new Mappings()) {
             byte[] start = in.readNBytes(1);
             if (start.length == 0 || !new OnnxFormat().recognises(start)) {
                 return List.of();
             }
-            return new MappedFiles(file, arena)
+            return new MappedFiles(file, mappings)
                     .parse(model -> ofModel(model)
                             .filter(tensor -> tensor.integer(14) == 1)
                             .flatMap(tensor -> fields(tensor, 13))

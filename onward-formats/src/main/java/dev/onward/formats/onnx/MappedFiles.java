@@ -1,11 +1,11 @@
 package dev.onward.formats.onnx;
 
 import dev.onward.OnwardException;
+import dev.onward.formats.files.Mappings;
+import dev.onward.formats.files.Message;
 import dev.onward.source.ModelFiles;
 import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -14,31 +14,26 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 
-/** Maps a file and the external data beside it, for as long as an arena lives. */
+/** Maps a file and the external data beside it. */
 final class MappedFiles {
     private final Path main;
-    private final Arena arena;
+    private final Mappings files;
     private final Map<String, MemorySegment> external = new HashMap<>();
 
-    MappedFiles(Path main, Arena arena) {
+    MappedFiles(Path main, Mappings files) {
         this.main = main;
-        this.arena = arena;
+        this.files = files;
     }
 
     /** Parses the main file, and puts its name in front of any error. */
     <T> T parse(Function<Message, T> reader) {
-        MemorySegment bytes = map(main);
-        try {
-            return reader.apply(new Message(bytes));
-        } catch (OnwardException e) {
-            throw new OnwardException(main + ": " + e.getMessage(), e);
-        }
+        return files.parse(main, bytes -> reader.apply(new Message(bytes)));
     }
 
     /** The bytes that a tensor's {@code external_data} entries point at. */
     MemorySegment external(Map<String, String> entries, long expectedLength) {
         String location = entries.getOrDefault("location", "");
-        MemorySegment file = external.computeIfAbsent(location, _ -> map(resolve(location)));
+        MemorySegment file = external.computeIfAbsent(location, _ -> files.map(resolve(location)));
         long offset = number(entries, "offset", 0);
         long length = number(entries, "length", expectedLength);
         if (offset < 0 || length < 0 || length > file.byteSize() - offset) {
@@ -81,13 +76,5 @@ final class MappedFiles {
         }
         throw new OnwardException(
                 "expected external data in a file inside the model's folder, but found '" + location + "'");
-    }
-
-    private MemorySegment map(Path file) {
-        try (FileChannel channel = FileChannel.open(file)) {
-            return channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena);
-        } catch (IOException e) {
-            throw ModelFiles.unreadable(file, e);
-        }
     }
 }

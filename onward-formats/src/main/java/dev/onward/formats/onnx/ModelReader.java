@@ -4,6 +4,7 @@ import dev.onward.ElementType;
 import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.Tensor;
+import dev.onward.formats.files.Message;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

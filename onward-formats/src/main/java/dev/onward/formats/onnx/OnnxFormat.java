@@ -1,11 +1,11 @@
 package dev.onward.formats.onnx;
 
 import dev.onward.Port;
+import dev.onward.formats.files.Mappings;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Val;
 import dev.onward.source.ModelFormat;
 import dev.onward.source.SourceModel;
-import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -27,21 +27,17 @@ public final class OnnxFormat implements ModelFormat {
 
     @Override
     public SourceModel open(Path file) {
-        Arena arena = Arena.ofShared();
-        try {
-            MappedFiles files = new MappedFiles(file, arena);
+        return Mappings.open(mappings -> {
+            MappedFiles files = new MappedFiles(file, mappings);
             return files.parse(message -> {
                 OnnxModel model = new ModelReader(new TensorReader(files)).model(message);
                 Survey.requireSupported(model);
-                return new Source(model, arena);
+                return new Source(model);
             });
-        } catch (RuntimeException e) {
-            arena.close();
-            throw e;
-        }
+        });
     }
 
-    private record Source(OnnxModel model, Arena arena) implements SourceModel {
+    private record Source(OnnxModel model) implements SourceModel {
         @Override
         public List<Port> inputs() {
             return model.main().graph().parameters();
@@ -60,11 +56,6 @@ public final class OnnxFormat implements ModelFormat {
         @Override
         public List<Val> build(GraphBuilder g, List<Val> inputs) {
             return new Importer(model, model.main(), null).build(g, model.main().graph(), inputs);
-        }
-
-        @Override
-        public void close() {
-            arena.close();
         }
     }
 }

@@ -1,6 +1,7 @@
 package dev.onward.formats.onnx;
 
 import dev.onward.OnwardException;
+import dev.onward.formats.graphs.Step;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -16,7 +17,8 @@ record OnnxNode(
         OperatorName operator,
         List<String> inputs,
         List<String> outputs,
-        Map<String, Attribute> attributes) {
+        Map<String, Attribute> attributes)
+        implements Step {
 
     /** The default domain is the empty string. Only functions have overloads. */
     record OperatorName(String domain, String type, String overload) {
@@ -32,8 +34,8 @@ record OnnxNode(
                 .toList();
     }
 
-    /** The values that this reads, directly or from inside its subgraphs. */
-    Set<String> uses() {
+    @Override
+    public Set<String> uses() {
         Set<String> names = new LinkedHashSet<>(inputs);
         subgraphs().forEach(graph -> names.addAll(graph.captured()));
         names.remove("");

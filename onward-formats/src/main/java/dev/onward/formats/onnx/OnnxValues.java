@@ -5,8 +5,9 @@ import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.Tensor;
 import dev.onward.Value;
+import dev.onward.formats.files.Mappings;
+import dev.onward.formats.files.Message;
 import dev.onward.ir.Elements;
-import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -54,8 +55,8 @@ public final class OnnxValues {
     }
 
     private static <T> T parse(Path file, BiFunction<OnnxValues, Message, T> reader) {
-        try (Arena arena = Arena.ofConfined()) {
-            MappedFiles files = new MappedFiles(file, arena);
+        try (Mappings mappings = new Mappings()) {
+            MappedFiles files = new MappedFiles(file, mappings);
             return files.parse(message -> reader.apply(new OnnxValues(files), message));
         }
     }

@@ -36,7 +36,10 @@ final class QLinearOperators {
                 n -> encode(n, 7, n.standard("Where", 16, n.input(0), decode(n, 1), decode(n, 4)), n.input(1)));
         microsoft.add("QLinearConcat", 1, QLinearOperators::concat);
         microsoft.add("QLinearConv", 1, n -> inLayout(n, n.input(0), x -> QuantisedOperators.conv(n, x)));
-        microsoft.add("NhwcMaxPool", 1, n -> channelsLast(n.g(), n.input(0), x -> n.standard("MaxPool", 12, x)));
+        microsoft.add(
+                "NhwcMaxPool",
+                1,
+                n -> Rearrangements.channelsLast(n.g(), n.input(0), x -> n.standard("MaxPool", 12, x)));
         microsoft.add("QGemm", 1, QLinearOperators::gemm);
         microsoft.add(
                 "DynamicQuantizeMatMul",
@@ -74,12 +77,7 @@ final class QLinearOperators {
     }
 
     private static Val inLayout(NodeContext n, Val x, UnaryOperator<Val> function) {
-        return n.flag("channels_last", false) ? channelsLast(n.g(), x, function) : function.apply(x);
-    }
-
-    private static Val channelsLast(GraphBuilder g, Val x, UnaryOperator<Val> function) {
-        int last = x.rank() - 1;
-        return Rearrangements.moveAxis(g, function.apply(Rearrangements.moveAxis(g, x, last, 1)), 1, last);
+        return n.flag("channels_last", false) ? Rearrangements.channelsLast(n.g(), x, function) : function.apply(x);
     }
 
     private static Val concat(NodeContext n) {

@@ -1,6 +1,7 @@
 package dev.onward.formats.onnx;
 
 import dev.onward.OnwardException;
+import dev.onward.formats.graphs.Registry;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -23,9 +24,7 @@ final class Survey {
     static void requireSupported(OnnxModel model) {
         Survey survey = new Survey(model);
         survey.visit(model.main(), model.main().graph(), 0, 1);
-        if (!survey.unsupported.isEmpty()) {
-            throw new OnwardException("unsupported operators: " + String.join(", ", survey.unsupported));
-        }
+        Registry.refuse("operators", survey.unsupported);
     }
 
     /** Visits a graph that will be built about so many times. */

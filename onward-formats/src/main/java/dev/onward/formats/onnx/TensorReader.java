@@ -3,6 +3,7 @@ package dev.onward.formats.onnx;
 import dev.onward.ElementType;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
+import dev.onward.formats.files.Message;
 import dev.onward.ir.Cell;
 import dev.onward.ir.Elements;
 import dev.onward.ir.Sizes;

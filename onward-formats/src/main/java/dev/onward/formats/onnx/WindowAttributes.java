@@ -8,6 +8,7 @@ import dev.onward.ir.Val;
 import dev.onward.ir.Window;
 import dev.onward.ops.Extents;
 import dev.onward.ops.TransposedConvolutions;
+import dev.onward.ops.Windows;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -19,12 +20,12 @@ final class WindowAttributes {
 
     /** The window of a convolution, whose size may be left to the weights. */
     static Window ofFilter(NodeContext n, Val x, Val weights) {
-        return window(n, x, filterSize(n, weights), WindowAttributes::paddingToKeepSize);
+        return window(n, x, filterSize(n, weights), Windows::paddingToKeepSize);
     }
 
     /** The window of a pool, without any rounding up. */
     static Window ofPool(NodeContext n, Val x) {
-        return window(n, x, n.integers("kernel_shape"), WindowAttributes::paddingToKeepSize);
+        return window(n, x, n.integers("kernel_shape"), Windows::paddingToKeepSize);
     }
 
     /** Automatic padding fixes the output's size, so rounding applies only without it. */
@@ -51,13 +52,13 @@ final class WindowAttributes {
             if (shape.length > 0 || autoPad(n).startsWith("SAME")) {
                 Dim input = x.dim(2 + i);
                 Dim wanted = shape.length > 0 ? Dim.of(shape[leading + i]) : input.times(axis.stride());
-                Dim full = TransposedConvolutions.outputSize(padded(axis, Dim.ZERO, Dim.ZERO), input)
+                Dim full = TransposedConvolutions.outputSize(Windows.padded(axis, Dim.ZERO, Dim.ZERO), input)
                         .plus(more);
                 Dim total = Extents.offset(n.g(), full.minus(wanted));
                 Dim before = leadingPart(n, total.max(0));
-                cut = padded(axis, before, total.minus(before));
+                cut = Windows.padded(axis, before, total.minus(before));
             }
-            axes.add(padded(cut, cut.before(), cut.after().minus(more)));
+            axes.add(Windows.padded(cut, cut.before(), cut.after().minus(more)));
         }
         return new Window(axes);
     }
@@ -97,22 +98,14 @@ final class WindowAttributes {
                     Extents.size(n.g(), Dim.of(pads[rank + i])));
             if (autoPad(n).startsWith("SAME")) {
                 Dim total = automatic.apply(axis, x.dim(2 + i));
-                axis = padded(axis, leadingPart(n, total), total.minus(leadingPart(n, total)));
+                axis = Windows.padded(axis, leadingPart(n, total), total.minus(leadingPart(n, total)));
             }
             axes.add(axis);
         }
         return new Window(axes);
     }
 
-    private static Dim paddingToKeepSize(Window.Axis axis, Dim input) {
-        return Dim.of(axis.span() - 1).minus(input.minus(1).mod(axis.stride())).max(0);
-    }
-
     private static Dim leadingPart(NodeContext n, Dim total) {
         return autoPad(n).equals("SAME_UPPER") ? total.floorDiv(2) : total.ceilDiv(2);
-    }
-
-    private static Window.Axis padded(Window.Axis axis, Dim before, Dim after) {
-        return new Window.Axis(axis.size(), axis.stride(), axis.dilation(), before, after);
     }
 }

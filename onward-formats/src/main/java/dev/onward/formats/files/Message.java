@@ -1,4 +1,4 @@
-package dev.onward.formats.onnx;
+package dev.onward.formats.files;
 
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.WireFormat;
@@ -19,12 +19,14 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** One level of a protobuf message. Nested messages and byte strings stay slices of the file until they are asked for. */
-final class Message {
+public final class Message {
     /** Messages nest at most this deep, as in protobuf's own parsers. That is 32 levels of subgraphs. */
     private static final int DEEPEST = 100;
 
     /** A tag and the number or length after it. */
     private static final int LONGEST_HEADER = 20;
+
+    private static final int SHORT_FLOAT_FIELD = 1 + Float.BYTES;
 
     /** A number, or with {@code bytes} a string, a message or packed numbers. */
     private record Field(long bits, @Nullable MemorySegment bytes) {}
@@ -32,7 +34,7 @@ final class Message {
     private final Map<Integer, List<Field>> fields = new HashMap<>();
     private final int depth;
 
-    Message(MemorySegment bytes) {
+    public Message(MemorySegment bytes) {
         this(bytes, 0);
     }
 
@@ -58,14 +60,18 @@ final class Message {
             case WireFormat.WIRETYPE_VARINT, WireFormat.WIRETYPE_LENGTH_DELIMITED -> in.readRawVarint64();
             case WireFormat.WIRETYPE_FIXED32 -> in.readRawLittleEndian32();
             case WireFormat.WIRETYPE_FIXED64 -> in.readRawLittleEndian64();
-            default -> throw damaged("a protobuf field", "wire type " + WireFormat.getTagWireType(tag));
+            default -> throw Cursor.damaged("a protobuf field", "wire type " + WireFormat.getTagWireType(tag));
         };
         long length = in.getTotalBytesRead();
         MemorySegment bytes = null;
+        if (WireFormat.getTagWireType(tag) == WireFormat.WIRETYPE_FIXED32 && length == SHORT_FLOAT_FIELD) {
+            bytes = packedRun(rest);
+            length *= bytes.byteSize() / Float.BYTES;
+        }
         if (WireFormat.getTagWireType(tag) == WireFormat.WIRETYPE_LENGTH_DELIMITED) {
             long left = rest.byteSize() - length;
             if (bits < 0 || bits > left) {
-                throw damaged(Long.toUnsignedString(bits) + " more bytes", Long.toString(left));
+                throw Cursor.damaged(Long.toUnsignedString(bits) + " more bytes", Long.toString(left));
             }
             bytes = rest.asSlice(length, bits);
             length += bits;
@@ -75,26 +81,38 @@ final class Message {
         return length;
     }
 
+    /** Joins floats that each repeat a one-byte tag, which is how Caffe2 stores its millions of weights. */
+    private static MemorySegment packedRun(MemorySegment rest) {
+        byte tag = rest.get(ValueLayout.JAVA_BYTE, 0);
+        long count = 1;
+        while (count < rest.byteSize() / SHORT_FLOAT_FIELD
+                && rest.get(ValueLayout.JAVA_BYTE, count * SHORT_FLOAT_FIELD) == tag) {
+            count++;
+        }
+        MemorySegment packed = Elements.allocate(ElementType.FLOAT32, count);
+        for (long i = 0; i < count; i++) {
+            packed.setAtIndex(
+                    ValueLayout.JAVA_INT, i, rest.get(ValueLayout.JAVA_INT_UNALIGNED, i * SHORT_FLOAT_FIELD + 1));
+        }
+        return packed;
+    }
+
     private static CodedInputStream stream(MemorySegment bytes) {
         return CodedInputStream.newInstance(copy(bytes));
     }
 
     private static byte[] copy(MemorySegment bytes) {
         if (bytes.byteSize() > Sizes.LIMIT) {
-            throw damaged("text or integers of less than 2 GB", bytes.byteSize() + " bytes");
+            throw Cursor.damaged("text or integers of less than 2 GB", bytes.byteSize() + " bytes");
         }
         return bytes.toArray(ValueLayout.JAVA_BYTE);
-    }
-
-    private static OnwardException damaged(String expected, String found) {
-        return new OnwardException("the file is cut off or damaged: expected " + expected + ", but found " + found);
     }
 
     private static OnwardException damaged(IOException cause) {
         return new OnwardException("the file is cut off or damaged: a protobuf field is incomplete", cause);
     }
 
-    boolean has(int number) {
+    public boolean has(int number) {
         return fields.containsKey(number);
     }
 
@@ -102,45 +120,45 @@ final class Message {
         return fields.getOrDefault(number, List.of());
     }
 
-    List<MemorySegment> byteStrings(int number) {
+    public List<MemorySegment> byteStrings(int number) {
         List<MemorySegment> result = new ArrayList<>();
         for (Field field : all(number)) {
             if (field.bytes == null) {
-                throw damaged("bytes in field " + number, "a number");
+                throw Cursor.damaged("bytes in field " + number, "a number");
             }
             result.add(field.bytes);
         }
         return result;
     }
 
-    List<Message> messages(int number) {
+    public List<Message> messages(int number) {
         return byteStrings(number).stream()
                 .map(bytes -> new Message(bytes, depth + 1))
                 .toList();
     }
 
     /** An absent message is an empty one. */
-    Message message(int number) {
+    public Message message(int number) {
         return new Message(has(number) ? byteStrings(number).getLast() : MemorySegment.NULL, depth + 1);
     }
 
-    List<String> strings(int number) {
+    public List<String> strings(int number) {
         return byteStrings(number).stream()
                 .map(bytes -> new String(copy(bytes), StandardCharsets.UTF_8))
                 .toList();
     }
 
-    String string(int number) {
+    public String string(int number) {
         return has(number) ? strings(number).getLast() : "";
     }
 
-    long integer(int number) {
+    public long integer(int number) {
         long[] values = integers(number);
         return values.length == 0 ? 0 : values[values.length - 1];
     }
 
     /** Varints, packed or not. */
-    long[] integers(int number) {
+    public long[] integers(int number) {
         LongStream.Builder values = LongStream.builder();
         try {
             for (Field field : all(number)) {
@@ -159,13 +177,13 @@ final class Message {
     }
 
     /** The bytes of floats or doubles, packed or not. One packed run is not copied. */
-    MemorySegment fixed(int number, ElementType type) {
+    public MemorySegment fixed(int number, ElementType type) {
         List<Field> parts = all(number);
         long size = 0;
         for (Field part : parts) {
             size += part.bytes == null ? type.bytes() : part.bytes.byteSize();
             if (size % type.bytes() != 0) {
-                throw damaged("whole " + type + " values", size + " bytes");
+                throw Cursor.damaged("whole " + type + " values", size + " bytes");
             }
         }
         MemorySegment packed = parts.size() == 1 ? parts.getFirst().bytes : null;
@@ -185,7 +203,7 @@ final class Message {
         return joined;
     }
 
-    float[] floats(int number) {
+    public float[] floats(int number) {
         return fixed(number, ElementType.FLOAT32).toArray(ValueLayout.JAVA_FLOAT_UNALIGNED);
     }
 }
