@@ -1,0 +1,79 @@
+package dev.onward.formats.caffe2;
+
+import com.google.protobuf.CodedInputStream;
+import dev.onward.OnwardException;
+import dev.onward.formats.files.Mappings;
+import dev.onward.formats.files.Message;
+import dev.onward.formats.files.Pairing;
+import dev.onward.source.ModelFormat;
+import dev.onward.source.SourceModel;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.nio.file.Path;
+import java.util.Set;
+
+/** Caffe2's {@code predict_net.pb} with its {@code init_net.pb}. Either file may be given. */
+public final class Caffe2Format implements ModelFormat {
+    private static final Pairing PAIRING = new Pairing(
+            new Pairing.Half("the graph (predict_net.pb)", bytes -> isNet(bytes, false)),
+            new Pairing.Half("the weights (init_net.pb)", bytes -> isNet(bytes, true)),
+            "(?i)init|predict|net|\\.\\w+$|[-_.]");
+
+    private static final int NAME_TAG = 0x0A;
+    private static final int OPERATOR_TAG = 0x12;
+
+    /** The tags of an operator's inputs, outputs, name and type. */
+    private static final Set<Integer> OPERATOR_STARTS = Set.of(0x0A, 0x12, 0x1A, 0x22);
+
+    private static final int START_BYTES = 4096;
+
+    @Override
+    public String name() {
+        return "Caffe2";
+    }
+
+    @Override
+    public boolean recognises(byte[] start) {
+        return startsLikeNet(start);
+    }
+
+    /** A net starts with its name, if it has one, and its first operator. An ONNX model starts with a number. */
+    private static boolean startsLikeNet(byte[] start) {
+        CodedInputStream in = CodedInputStream.newInstance(start);
+        try {
+            int tag = in.readTag();
+            if (tag == NAME_TAG) {
+                in.skipField(tag);
+                tag = in.readTag();
+            }
+            return tag == OPERATOR_TAG && in.readRawVarint64() > 1 && OPERATOR_STARTS.contains(in.readTag());
+        } catch (IOException _) {
+            return false;
+        }
+    }
+
+    /** An init net holds nothing but fills. */
+    private static boolean isNet(MemorySegment bytes, boolean ofWeights) {
+        if (!startsLikeNet(
+                bytes.asSlice(0, Math.min(bytes.byteSize(), START_BYTES)).toArray(ValueLayout.JAVA_BYTE))) {
+            return false;
+        }
+        try {
+            return Net.onlyFills(new Message(bytes)) == ofWeights;
+        } catch (OnwardException _) {
+            // Either half may be the damaged one, which reading it will then report.
+            return true;
+        }
+    }
+
+    @Override
+    public SourceModel open(Path file) {
+        return Mappings.open(files -> {
+            files.parse(file, Message::new);
+            Pairing.Pair pair = PAIRING.of(file);
+            Net init = files.parse(pair.weights(), bytes -> Net.read(new Message(bytes)));
+            return files.parse(pair.graph(), bytes -> new Caffe2Model(init, Net.read(new Message(bytes))));
+        });
+    }
+}
