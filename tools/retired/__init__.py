@@ -1,0 +1,1 @@
+"""Cases for the formats of retired frameworks, with their expected outputs."""
