@@ -42,7 +42,9 @@ class Yolo(torch.nn.Module):
         super().__init__()
         self.network = build("yolov5s", 1)[0]
         self.register_buffer("scale", torch.tensor([SIZE, SIZE, 300, 300] + [1.0] * 81))
-        logits = self.network(images)[0].logit(1e-6)
+        # Fits the batch norms to the frame.
+        self.network.train()(images)
+        logits = self.network.eval()(images)[0].logit(1e-6)
         spread = logits[:, 4].std()
         least = logits[:, 4].topk(CANDIDATES).values[-1] / spread
         heads: Any = self.network.heads
@@ -51,6 +53,8 @@ class Yolo(torch.nn.Module):
             head.bias /= spread
             head.bias[4::85] += torch.tensor(SCORE).logit() - least
             head.bias[5::85] += 8
+            # Candidates of one size and class overlap, as those of one object do.
+            head.weight.view(3, 85, -1)[:, [2, 3, *range(5, 85)]] = 0
 
     def forward(self, images: torch.Tensor) -> Any:
         return self.network(images) * self.scale
