@@ -39,11 +39,12 @@ def main() -> int:
     groups["quick"] = [name for given in QUICK for name in groups.get(given, [given])]
     listing = "; ".join(f"{group} ({', '.join(names)})" for group, names in groups.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"Groups and cases: {listing}")
-    parser.add_argument("names", nargs="*", metavar="NAME", help="cases or groups; default: all")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="cases or groups; default: all but ultralytics")
     parser.add_argument("--out", type=Path, default=ROOT / "build" / "torch", help="default: build/torch")
     parser.add_argument("--seeded", action="store_true", help="download nothing: use seeded weights for trained ones")
     args = parser.parse_args()
-    names = list(dict.fromkeys(name for given in args.names or groups for name in groups.get(given, [given])))
+    chosen = args.names or [group for group in groups if group != "ultralytics"]
+    names = list(dict.fromkeys(name for given in chosen for name in groups.get(given, [given])))
     if unknown := [name for name in names if name not in RECIPES]:
         parser.error(f"there is no case or group {', '.join(unknown)}; --help lists them")
     logging.disable(logging.WARNING)

@@ -65,7 +65,7 @@ def save(folder: Path, subject: Subject, form: Form) -> None:
     module, first = subject.module.eval(), subject.calls[0]
     if form in ("pt2", "core"):
         free = tuple(dict.fromkeys(axes, torch.export.Dim.AUTO) or None for axes in subject.free)
-        shapes = torch.export.ShapesCollection()
+        shapes: Any = torch.export.ShapesCollection()
         for tensor, axes in zip(first, free, strict=False):
             if axes:
                 shapes[tensor] = axes
@@ -80,7 +80,7 @@ def save(folder: Path, subject: Subject, form: Form) -> None:
         else torch.jit.script(module)
     )
     (torch.jit.freeze(script) if form == "frozen" else script).save(str(folder / "model.pt"))
-    with torch.jit.optimized_execution(False):
+    with torch.jit._fuser.optimized_execution(False):
         record(folder, subject, torch.jit.load(folder / "model.pt"))
 
 

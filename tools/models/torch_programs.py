@@ -21,7 +21,7 @@ class Mode(Enum):
 
 class Pair(NamedTuple):
     low: Tensor
-    count: int
+    items: int
 
 
 class Containers(nn.Module):
@@ -42,7 +42,7 @@ class Containers(nn.Module):
         low = torch.cat(items).amin(0) + self.origin.low
         if self.mode == Mode.DOUBLE:
             low = low * 2
-        return result, Pair(-low if flip else low, len(items) + self.origin.count), None, scale / items[0].size(0)
+        return result, Pair(-low if flip else low, len(items) + self.origin.items), None, scale / items[0].size(0)
 
 
 class Branches(nn.Module):
@@ -114,7 +114,7 @@ class Stream(nn.Module):
         self.history = [torch.ones(3)]
 
     def forward(self, x: Tensor) -> tuple[Tensor, int, Tensor]:
-        self.total += x.sum(0)
+        self.total.add_(x.sum(0))
         self.calls += 1
         last = self.last
         self.last = x

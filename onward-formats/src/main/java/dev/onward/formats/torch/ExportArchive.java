@@ -77,7 +77,7 @@ final class ExportArchive implements Library {
         }
     }
 
-    /** Releases before 2.9 kept each kind of tensor in one checkpoint inside the archive. */
+    /** Earlier releases kept each kind of tensor in one checkpoint inside the archive. */
     private Map<String, Object> tensors(String kind, String earlyEntry) {
         String folder = "data/" + kind + "/";
         Map<String, Object> tensors = new LinkedHashMap<>();

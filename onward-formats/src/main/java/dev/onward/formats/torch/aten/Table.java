@@ -16,6 +16,7 @@ import dev.onward.ir.Scalar;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -47,13 +48,14 @@ final class Table {
             if (arguments.size() > parameters.size() && !takesMore) {
                 return null;
             }
-            Map<String, Object> unused = new HashMap<>(keywords);
+            Map<String, Object> unused = new LinkedHashMap<>(keywords);
             List<Object> bound = new ArrayList<>(arguments);
             for (int i = 0; i < parameters.size(); i++) {
                 Parameter parameter = parameters.get(i);
                 if (i == bound.size()) {
                     Object value =
                             unused.containsKey(parameter.name) ? unused.remove(parameter.name) : parameter.absent;
+                    value = value == null ? takeMisnamed(unused) : value;
                     if (value == null) {
                         return null;
                     }
@@ -64,6 +66,18 @@ final class Table {
                 }
             }
             return IGNORED.containsAll(unused.keySet()) ? bound : null;
+        }
+
+        /**
+         * Early .pt2 files pass everything by name, in order. Operators that share a line here differ in what they call
+         * their required arguments, so the first unknown name is the next of those.
+         */
+        private @Nullable Object takeMisnamed(Map<String, Object> unused) {
+            return unused.keySet().stream()
+                    .filter(name -> !IGNORED.contains(name) && parameters.stream().noneMatch(known -> known.name.equals(name)))
+                    .findFirst()
+                    .map(unused::remove)
+                    .orElse(null);
         }
     }
 

@@ -22,7 +22,6 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.Scalar;
 import dev.onward.ops.Indices;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -134,7 +133,7 @@ final class Expressions {
             case "isinstance" -> Expr.of(isInstance(evaluate(given.get(0), scope), given.get(1)));
             default -> {
                 List<Object> arguments = all(given, scope);
-                Map<String, Object> keywords = new HashMap<>();
+                Map<String, Object> keywords = new LinkedHashMap<>();
                 call.keywords().forEach((keyword, value) -> keywords.put(keyword, evaluate(value, scope)));
                 yield function instanceof Bound(Instance self, Definition.Def method)
                         ? machine.call(method, Indices.inserted(arguments, 0, self), keywords)
