@@ -74,7 +74,8 @@ final class Table {
          */
         private @Nullable Object takeMisnamed(Map<String, Object> unused) {
             return unused.keySet().stream()
-                    .filter(name -> !IGNORED.contains(name) && parameters.stream().noneMatch(known -> known.name.equals(name)))
+                    .filter(name ->
+                            !IGNORED.contains(name) && parameters.stream().noneMatch(known -> known.name.equals(name)))
                     .findFirst()
                     .map(unused::remove)
                     .orElse(null);
