@@ -14,6 +14,7 @@ import dev.onward.ir.Val;
 import dev.onward.ops.Elementwise;
 import dev.onward.ops.Indices;
 import dev.onward.ops.Normalisations;
+import dev.onward.ops.Reshapes;
 import dev.onward.ops.Shapes;
 import dev.onward.ops.Tuples;
 import dev.onward.vision.OutputLayout;
@@ -47,11 +48,14 @@ record Candidates(
         return switch (layout) {
             case YOLOV5, YOLOV8, ROWS -> yolo(p, layout, least);
             case DETR -> detr(p, least);
-            case BOXES -> boxes(p, least);
+            case BOXES -> isPadded(p) ? padded(p, least) : boxes(p, least);
         };
     }
 
     private static OutputLayout recognise(Predictions p) {
+        if (isPadded(p)) {
+            return OutputLayout.BOXES;
+        }
         if (p.find(Candidates::isBoxes).isPresent() && p.tensors().size() > 1) {
             return p.find(value -> value.element().isInteger()).isPresent() ? OutputLayout.BOXES : OutputLayout.DETR;
         }
@@ -167,6 +171,25 @@ record Candidates(
                                 value.shape()));
         return new Candidates(
                 corners, Elementwise.cast(p.g(), scores, FLOAT32), labels, least, false, masks.map(Masks::given));
+    }
+
+    /** GluonCV gives ids and scores as columns, then corners, and perhaps masks. Rows of -1 fill them up. */
+    private static boolean isPadded(Predictions p) {
+        List<Val> outputs = p.tensors();
+        Predicate<Val> isColumn = value -> value.rank() == 3 && value.dim(2).is(1);
+        return outputs.size() >= 3 && outputs.stream().limit(2).allMatch(isColumn) && isBoxes(outputs.get(2));
+    }
+
+    private static Candidates padded(Predictions p, double least) {
+        GraphBuilder g = p.g();
+        Val corners = p.batched(p.tensors().get(2), 3);
+        List<Dim> shape = corners.shape().subList(0, 2);
+        Val labels = Shapes.reshape(g, p.tensors().get(0), shape);
+        Val scores = Elementwise.cast(g, Shapes.reshape(g, p.tensors().get(1), shape), FLOAT32);
+        Optional<Masks.Source> masks = p.find(value -> value.rank() == 4)
+                .map(value -> Shapes.reshape(g, value, Indices.join(shape, Indices.from(value.shape(), 2))))
+                .map(value -> Masks.given(Reshapes.unsqueeze(g, value, List.of(2))));
+        return new Candidates(corners, scores, labels, Math.max(least, 0), false, masks);
     }
 
     /** The highest score, and the first class that has it. */
