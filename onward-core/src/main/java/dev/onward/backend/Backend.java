@@ -15,7 +15,7 @@ public interface Backend extends AutoCloseable {
         return List.of();
     }
 
-    /** Whether kernels for exact sizes are so much faster that a model's first input shape should get its own. */
+    /** Whether what has been compiled so far would be so much faster at exact sizes that it pays to compile it again. */
     default boolean specialises() {
         return false;
     }

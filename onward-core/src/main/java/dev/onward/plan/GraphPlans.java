@@ -45,7 +45,7 @@ final class GraphPlans implements Plans {
             signature.check(examples);
             addExact(examples);
         }
-        awaitsFirstShape = options.shapes().isEmpty() && compiler.backend.specialises() && options.fixedSizes();
+        awaitsFirstShape = options.shapes().isEmpty() && options.fixedSizes();
     }
 
     /** The plan for some inputs, which the caller releases. */
@@ -54,7 +54,10 @@ final class GraphPlans implements Plans {
         if (awaitsFirstShape) {
             synchronized (compiler) {
                 if (awaitsFirstShape) {
-                    addExact(inputs);
+                    acquireGeneral(key).release();
+                    if (compiler.backend.specialises()) {
+                        addExact(inputs);
+                    }
                     awaitsFirstShape = false;
                 }
             }

@@ -58,7 +58,7 @@ final class ScriptPlans implements Plans {
             add(compile(key, signature.types(declared), null, List.of())).plan.release();
         }
         options.shapes().forEach(shapes -> exactShapes.add(signature.shapes(shapes)));
-        awaitsFirstShape = options.shapes().isEmpty() && compiler.backend.specialises() && options.fixedSizes();
+        awaitsFirstShape = options.shapes().isEmpty() && options.fixedSizes();
     }
 
     /**
@@ -92,7 +92,9 @@ final class ScriptPlans implements Plans {
             synchronized (compiler) {
                 if (awaitsFirstShape) {
                     acquire(general, types, leaves, answers).plan.release();
-                    exactShapes.add(shapes);
+                    if (compiler.backend.specialises()) {
+                        exactShapes.add(shapes);
+                    }
                     awaitsFirstShape = false;
                 }
             }
