@@ -25,17 +25,23 @@ record Layout(ElementType type, int rowAxis, int alignment) {
     }
 
     View allocate(List<Dim> shape) {
-        return rowAxis == ANY ? View.dense(type, shape) : View.rows(type, shape, rowAxis == LINES ? shape.size() - 1 : rowAxis, alignment);
+        return rowAxis == ANY
+                ? View.dense(type, shape)
+                : View.rows(type, shape, rowAxis == LINES ? shape.size() - 1 : rowAxis, alignment);
     }
 
     boolean isMetBy(View view) {
-        return view.type() == type && switch (rowAxis) {
-            case ANY -> true;
-            case LINES -> view.strides().getLast().is(1)
-                    && view.offset().isMultipleOf(alignment)
-                    && view.strides().stream().limit(view.rank() - 1).allMatch(stride -> stride.isMultipleOf(alignment));
-            default -> view.pitch(rowAxis, alignment) != null;
-        };
+        return view.type() == type
+                && switch (rowAxis) {
+                    case ANY -> true;
+                    case LINES ->
+                        view.strides().getLast().is(1)
+                                && view.offset().isMultipleOf(alignment)
+                                && view.strides().stream()
+                                        .limit(view.rank() - 1)
+                                        .allMatch(stride -> stride.isMultipleOf(alignment));
+                    default -> view.pitch(rowAxis, alignment) != null;
+                };
     }
 
     /** Whether a kernel that fills each row up to the alignment stays inside a view that it shares with others. */

@@ -79,12 +79,13 @@ final class Placement {
                 Claim.Arrangement arrangement = asked.size() < claim.inputs().size()
                         ? claim.inputs().get(asked.size()).arrangement()
                         : Claim.Arrangement.ROWS;
-                asked.add(switch (arrangement) {
-                    case ROWS -> Layout.rows(claim, fused.pattern().channelAxis(input.rank()));
-                    case LINES -> Layout.rows(claim, Layout.LINES);
-                    case STRIDED -> Layout.rows(claim, Layout.ANY);
-                    case UNCONVERTED -> new Layout(input.element(), Layout.ANY, 1);
-                });
+                asked.add(
+                        switch (arrangement) {
+                            case ROWS -> Layout.rows(claim, fused.pattern().channelAxis(input.rank()));
+                            case LINES -> Layout.rows(claim, Layout.LINES);
+                            case STRIDED -> Layout.rows(claim, Layout.ANY);
+                            case UNCONVERTED -> new Layout(input.element(), Layout.ANY, 1);
+                        });
             }
         }
         return asked;
