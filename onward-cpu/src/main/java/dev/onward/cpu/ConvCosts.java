@@ -1,6 +1,8 @@
 package dev.onward.cpu;
 
+import dev.onward.OnwardException;
 import dev.onward.ir.Dim;
+import dev.onward.ir.HostValues;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Window;
 import java.util.List;
@@ -11,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * The choice depends only on what the model fixes, so the same input always meets the same arithmetic.
  */
 final class ConvCosts {
-    /** The side that is assumed for an image whose size the model leaves free. */
-    private static final int TYPICAL_SIDE = 28;
+    /** The side that is assumed for an input image whose size the model leaves free. */
+    private static final int TYPICAL_SIDE = 256;
 
     private static final int FEWEST_CHANNELS = 16;
     private static final double FMAS_PER_CYCLE = 2;
@@ -49,7 +51,6 @@ final class ConvCosts {
             double tiles = tiles(output, form.outputs());
             double cycles = product(points, tiles, inputs * outputs, target)
                     + points * tiles * (inputs + outputs) / target.lanes() * CYCLES_PER_POINT;
-
             if (form.stride() == window.axis(0).stride() && cycles < least) {
                 best = form;
                 least = cycles;
@@ -68,7 +69,15 @@ final class ConvCosts {
                 * Math.ceil(size(output.get(3), TYPICAL_SIDE) / side);
     }
 
+    /** Follows the strides from the input, so that a deep layer is known to be small. */
     private static double size(Dim size, int typical) {
-        return size.isConstant() ? size.value() : typical;
+        HostValues guess = new HostValues();
+        size.symbols().forEach(symbol -> guess.set(symbol, typical));
+        try {
+            return Math.max(1, guess.evaluate(size));
+        } catch (OnwardException _) {
+            // The model does not allow the guessed input.
+            return typical;
+        }
     }
 }
