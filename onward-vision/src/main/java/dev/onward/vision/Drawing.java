@@ -20,11 +20,15 @@ import java.util.List;
 import java.util.Locale;
 import javax.imageio.ImageIO;
 import javax.imageio.stream.MemoryCacheImageOutputStream;
+import org.slf4j.LoggerFactory;
 
-/** A copy of an image, to draw results on. Text needs a font to be installed. */
+/** A copy of an image, to draw results on. Text needs a font, and without one boxes go unlabelled. */
 public final class Drawing {
     private static final double GOLDEN_TURN = 0.618034;
     private static final int SMALLEST_TEXT = 11;
+    private static final String NO_FONT =
+            "drawing labels needs a font; install one, such as the packages fontconfig and fonts-dejavu-core";
+    private static final boolean HAS_FONT = findFont();
 
     private final BufferedImage picture;
     private final Graphics2D pen;
@@ -60,14 +64,17 @@ public final class Drawing {
 
     /** Lists classes in the top left corner. */
     public Drawing classes(List<Classification> classes) {
+        if (!HAS_FONT) {
+            throw new OnwardException(NO_FONT);
+        }
         float top = 0;
         for (Classification each : classes) {
             caption(
                     text(each.label(), each.score()),
                     colour(each.index()),
                     0,
-                    top + metrics().getHeight());
-            top += metrics().getHeight();
+                    top + pen.getFontMetrics().getHeight());
+            top += pen.getFontMetrics().getHeight();
         }
         return this;
     }
@@ -79,7 +86,7 @@ public final class Drawing {
             pen.setColor(colour(each.index()));
             pen.draw(new Rectangle2D.Float(box.left(), box.top(), box.width(), box.height()));
         }
-        for (Detection each : detections.reversed()) {
+        for (Detection each : HAS_FONT ? detections.reversed() : List.<Detection>of()) {
             caption(
                     text(each.label(), each.score()),
                     colour(each.index()),
@@ -123,7 +130,7 @@ public final class Drawing {
 
     /** Writes text on a plate above a point, moved inside the picture if need be. */
     private void caption(String text, Color plate, float left, float bottom) {
-        FontMetrics metrics = metrics();
+        FontMetrics metrics = pen.getFontMetrics();
         float margin = textSize / 4f;
         float width = metrics.stringWidth(text) + 2 * margin;
         float x = Math.max(0, Math.min(left, picture.getWidth() - width));
@@ -134,13 +141,14 @@ public final class Drawing {
         pen.drawString(text, x + margin, y + metrics.getAscent());
     }
 
-    private FontMetrics metrics() {
+    /** Servers and containers often have no font, which the JDK reports in several ways. */
+    private static boolean findFont() {
         try {
-            return pen.getFontMetrics();
-        } catch (RuntimeException | InternalError | LinkageError e) {
-            throw new OnwardException(
-                    "drawing labels needs a font; install one, such as the packages fontconfig and fonts-dejavu-core",
-                    e);
+            Graphics2D trial = new BufferedImage(1, 1, BufferedImage.TYPE_3BYTE_BGR).createGraphics();
+            return trial.getFontMetrics().getHeight() > 0;
+        } catch (RuntimeException | InternalError | LinkageError _) {
+            LoggerFactory.getLogger(Drawing.class).warn(NO_FONT);
+            return false;
         }
     }
 
