@@ -43,11 +43,7 @@ public final class ControlFlow {
         if (a.size() != b.size()) {
             throw new OnwardException("the branches yield " + a.size() + " and " + b.size() + " values");
         }
-        List<Type> types = new ArrayList<>();
-        for (int i = 0; i < a.size(); i++) {
-            types.add(join(a.get(i).type(), b.get(i).type(), size -> isOlder(size, outer)));
-        }
-        return branch(g, condition, first.region, second.region, types);
+        return branch(g, condition, first.region, second.region, joinAll(a, b, outer));
     }
 
     /**
@@ -56,12 +52,15 @@ public final class ControlFlow {
      * @param outer the serial of a symbol that was made just before the arms
      */
     public static List<Val> branch(GraphBuilder g, Expr condition, Region then, Region otherwise, long outer) {
+        return branch(g, condition, then, otherwise, joinAll(then.results(), otherwise.results(), outer));
+    }
+
+    private static List<Type> joinAll(List<Val> a, List<Val> b, long outer) {
         List<Type> types = new ArrayList<>();
-        for (int i = 0; i < then.results().size(); i++) {
-            Type other = otherwise.results().get(i).type();
-            types.add(join(then.results().get(i).type(), other, size -> isOlder(size, outer)));
+        for (int i = 0; i < a.size(); i++) {
+            types.add(join(a.get(i).type(), b.get(i).type(), size -> isOlder(size, outer)));
         }
-        return branch(g, condition, then, otherwise, types);
+        return types;
     }
 
     private static List<Val> branch(GraphBuilder g, Expr condition, Region then, Region otherwise, List<Type> types) {

@@ -6,6 +6,7 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.Val;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BiFunction;
@@ -31,6 +32,11 @@ public final class Indices {
         List<T> result = new ArrayList<>(items);
         result.add(position, item);
         return result;
+    }
+
+    /** The items, after as many fillers as bring them to a rank. */
+    public static <T> List<T> toRank(List<T> items, int rank, T filler) {
+        return join(Collections.nCopies(rank - items.size(), filler), items);
     }
 
     public static <T> List<T> from(List<T> items, int position) {

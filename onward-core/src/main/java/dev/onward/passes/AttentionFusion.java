@@ -73,7 +73,7 @@ public record AttentionFusion(Predicate<Pattern.Attention> suits) implements Pas
 
     /** A view of rank 4, with its last two axes swapped if asked. */
     private static Val inHeads(GraphBuilder g, Val x, boolean swap) {
-        List<Dim> shape = x.rank() == 4 ? x.shape() : Indices.inserted(x.shape(), 0, Dim.ONE);
+        List<Dim> shape = Indices.toRank(x.shape(), 4, Dim.ONE);
         return g.map(
                 x.element(),
                 swap ? swapped(shape, 2) : shape,
@@ -88,7 +88,7 @@ public record AttentionFusion(Predicate<Pattern.Attention> suits) implements Pas
     private static List<Node> define(Stretch stretch, Node node, Pattern.Attention attention) {
         Val old = node.output();
         int added = 4 - old.rank();
-        Axes axes = Axes.over(swapped(added == 0 ? old.shape() : Indices.inserted(old.shape(), 0, Dim.ONE), 1));
+        Axes axes = Axes.over(swapped(Indices.toRank(old.shape(), 4, Dim.ONE), 1));
         Expr body = ((Op.Map) node.op()).at(Indices.from(swapped(axes.index(), 1), added));
         Val result = Val.of(new Type.Array(old.element(), axes.extents()));
         List<Val> inputs = new ArrayList<>(node.inputs());
@@ -101,7 +101,7 @@ public record AttentionFusion(Predicate<Pattern.Attention> suits) implements Pas
                 g -> g.map(
                         old.element(),
                         old.shape(),
-                        index -> result.at(swapped(added == 0 ? index : Indices.inserted(index, 0, Dim.ZERO), 1)))));
+                        index -> result.at(swapped(Indices.toRank(index, 4, Dim.ZERO), 1)))));
         return nodes;
     }
 

@@ -156,7 +156,7 @@ final class ScoreFunctions {
                 own.extents(),
                 index -> new Rewriter().bind(own, index).apply(part).to(Scalar.F32));
         int added = 4 - axes.rank();
-        List<Dim> shape = added == 0 ? axes.extents() : Indices.inserted(axes.extents(), 0, Dim.ONE);
+        List<Dim> shape = Indices.toRank(axes.extents(), 4, Dim.ONE);
         return g.map(
                 ElementType.FLOAT32,
                 shape,

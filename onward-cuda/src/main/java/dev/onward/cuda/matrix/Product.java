@@ -4,7 +4,7 @@ import dev.onward.ir.Dim;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Val;
 import dev.onward.ir.Window;
-import java.util.ArrayList;
+import dev.onward.ops.Indices;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -60,20 +60,12 @@ record Product(Val left, Val right, @Nullable Val bias, List<Window.Axis> window
 
     /** The window, after axes of length 1 that bring it to a rank. */
     List<Window.Axis> window(int rank) {
-        List<Window.Axis> axes = new ArrayList<>(window);
-        while (axes.size() < rank) {
-            axes.addFirst(Window.Axis.of(1, 1, 0));
-        }
-        return axes;
+        return Indices.toRank(window, rank, Window.Axis.of(1, 1, 0));
     }
 
     /** The spatial sizes of an image's shape, after sizes of 1 that bring them to a rank. */
     List<Dim> spatial(List<Dim> shape, int rank) {
-        List<Dim> sizes = new ArrayList<>(shape.subList(shape.size() - window.size(), shape.size()));
-        while (sizes.size() < rank) {
-            sizes.addFirst(Dim.ONE);
-        }
-        return sizes;
+        return Indices.toRank(Indices.from(shape, shape.size() - window.size()), rank, Dim.ONE);
     }
 
     int taps() {
