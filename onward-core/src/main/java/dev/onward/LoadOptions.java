@@ -13,6 +13,7 @@ public final class LoadOptions {
     private int threads = Runtime.getRuntime().availableProcessors();
     private List<Map<String, List<Long>>> shapes = List.of();
     private String method = Method.FORWARD;
+    private Limits limits = Limits.DEFAULT;
     private boolean passes = true;
     private boolean fixedSizes = true;
 
@@ -30,6 +31,7 @@ public final class LoadOptions {
         copy.threads = threads;
         copy.shapes = shapes;
         copy.method = method;
+        copy.limits = limits;
         copy.passes = passes;
         copy.fixedSizes = fixedSizes;
         return copy;
@@ -70,6 +72,13 @@ public final class LoadOptions {
         return copy;
     }
 
+    /** What the model may ask for while it loads and runs. The default is {@link Limits#DEFAULT}. */
+    public LoadOptions withLimits(Limits value) {
+        LoadOptions copy = copy();
+        copy.limits = value;
+        return copy;
+    }
+
     /** With false, nothing is fused or folded. This is for finding faults. */
     public LoadOptions withPasses(boolean enabled) {
         LoadOptions copy = copy();
@@ -102,6 +111,10 @@ public final class LoadOptions {
 
     public String method() {
         return method;
+    }
+
+    public Limits limits() {
+        return limits;
     }
 
     public boolean passes() {

@@ -51,7 +51,7 @@ public final class Model implements AutoCloseable {
     }
 
     public static Model load(Path file, LoadOptions options) {
-        return compile(ModelFiles.open(file), options);
+        return compile(ModelFiles.open(file, options.limits()), options);
     }
 
     /** Compiles a graph that is defined in code, and takes over closing it. */

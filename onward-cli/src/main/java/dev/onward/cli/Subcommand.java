@@ -8,6 +8,7 @@ import dev.onward.formats.hub.Hub;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
@@ -35,6 +36,9 @@ abstract class Subcommand implements Callable<Integer> {
             description = "The method of a TorchScript module. The default is forward.")
     String method = Method.FORWARD;
 
+    @Mixin
+    LimitOptions limitOptions = new LimitOptions();
+
     @Option(names = "--no-passes", hidden = true)
     boolean noPasses;
 
@@ -47,6 +51,7 @@ abstract class Subcommand implements Callable<Integer> {
                     .withPrecision(precision)
                     .withThreads(threads)
                     .withMethod(method)
+                    .withLimits(limitOptions.limits())
                     .withPasses(!noPasses)
                     .withFixedSizes(!freeSizes);
         } catch (IllegalArgumentException e) {

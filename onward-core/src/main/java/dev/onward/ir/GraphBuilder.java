@@ -1,6 +1,7 @@
 package dev.onward.ir;
 
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
 import dev.onward.Value;
@@ -29,6 +30,7 @@ public final class GraphBuilder {
     private static final int LARGEST_READ = 4096;
 
     private final Evaluator evaluator;
+    private final Limits limits;
     private final List<Node> nodes = new ArrayList<>();
     private final Map<Val, List<Expr>> reads = new HashMap<>();
     private final Map<Expr, Long> pinned = new HashMap<>();
@@ -36,12 +38,21 @@ public final class GraphBuilder {
     private String origin = "the model";
 
     public GraphBuilder(Evaluator evaluator) {
+        this(evaluator, Limits.DEFAULT);
+    }
+
+    public GraphBuilder(Evaluator evaluator, Limits limits) {
         this.evaluator = evaluator;
+        this.limits = limits;
+    }
+
+    public Limits limits() {
+        return limits;
     }
 
     /** A builder for a region nested at this point, which knows what this one knows so far. */
     public GraphBuilder nested() {
-        GraphBuilder inner = new GraphBuilder(evaluator);
+        GraphBuilder inner = new GraphBuilder(evaluator, limits);
         inner.reads.putAll(reads);
         inner.pinned.putAll(pinned);
         inner.established.addAll(established);

@@ -1,5 +1,6 @@
 package dev.onward.source;
 
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -20,6 +21,10 @@ public final class ModelFiles {
     private ModelFiles() {}
 
     public static Source open(Path file) {
+        return open(file, Limits.DEFAULT);
+    }
+
+    public static Source open(Path file, Limits limits) {
         byte[] start = start(file);
         List<ModelFormat> formats = ServiceLoader.load(ModelFormat.class, ModelFiles.class.getClassLoader()).stream()
                 .map(ServiceLoader.Provider::get)
@@ -29,7 +34,7 @@ public final class ModelFiles {
         }
         for (ModelFormat format : formats) {
             if (start.length > 0 && format.recognises(start)) {
-                return format.open(file);
+                return format.open(file, limits);
             }
         }
         String names = formats.stream().map(ModelFormat::name).collect(Collectors.joining(", "));

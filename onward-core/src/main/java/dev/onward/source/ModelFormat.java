@@ -1,5 +1,6 @@
 package dev.onward.source;
 
+import dev.onward.Limits;
 import java.nio.file.Path;
 
 /** A kind of model file, found through {@link java.util.ServiceLoader}. */
@@ -10,5 +11,5 @@ public interface ModelFormat {
     boolean recognises(byte[] start);
 
     /** Parses the file. A model with unsupported operators is refused here, with all of them listed. */
-    Source open(Path file);
+    Source open(Path file, Limits limits);
 }

@@ -52,7 +52,7 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
     Task(Path file, TaskOptions options, int mostByDefault, IntFunction<Integer> outputs, Head head) {
         ImagePort port;
         ModelCard card;
-        try (Source model = ModelFiles.open(file)) {
+        try (Source model = ModelFiles.open(file, options.load.limits())) {
             port = ImagePort.of(Network.of(model, options.load.method()).imagePort());
             card = new ModelCard(file, model.metadata(), port, options);
         }
@@ -88,7 +88,7 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
                         settings);
             };
             return Model.compile(
-                    Network.of(ModelFiles.open(file), options.load.method()).within(images, results, whole),
+                    Network.of(ModelFiles.open(file, options.load.limits()), options.load.method()).within(images, results, whole),
                     options.load);
         });
         variants.get(DECODED);

@@ -1,6 +1,7 @@
 package dev.onward.formats.caffe2;
 
 import com.google.protobuf.CodedInputStream;
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.formats.files.Mappings;
 import dev.onward.formats.files.Message;
@@ -68,7 +69,7 @@ public final class Caffe2Format implements ModelFormat {
     }
 
     @Override
-    public SourceModel open(Path file) {
+    public SourceModel open(Path file, Limits limits) {
         return Mappings.open(files -> {
             files.parse(file, Message::new);
             Pairing.Pair pair = PAIRING.of(file);

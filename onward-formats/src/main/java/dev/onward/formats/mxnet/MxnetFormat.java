@@ -1,5 +1,6 @@
 package dev.onward.formats.mxnet;
 
+import dev.onward.Limits;
 import dev.onward.Tensor;
 import dev.onward.formats.files.Mappings;
 import dev.onward.formats.files.Pairing;
@@ -28,7 +29,7 @@ public final class MxnetFormat implements ModelFormat {
     }
 
     @Override
-    public SourceModel open(Path file) {
+    public SourceModel open(Path file, Limits limits) {
         Pairing.Pair pair = PAIRING.of(file);
         SymbolFile symbol = SymbolFile.read(pair.graph());
         return Mappings.open(files -> {

@@ -1,5 +1,6 @@
 package dev.onward.formats.onnx;
 
+import dev.onward.Limits;
 import dev.onward.Port;
 import dev.onward.formats.files.Mappings;
 import dev.onward.ir.GraphBuilder;
@@ -26,7 +27,7 @@ public final class OnnxFormat implements ModelFormat {
     }
 
     @Override
-    public SourceModel open(Path file) {
+    public SourceModel open(Path file, Limits limits) {
         return Mappings.open(mappings -> {
             MappedFiles files = new MappedFiles(file, mappings);
             return files.parse(message -> {

@@ -1,5 +1,6 @@
 package dev.onward.formats.torch;
 
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.formats.torch.archive.Zip;
 import dev.onward.source.ModelFiles;
@@ -35,7 +36,7 @@ public final class TorchFormat implements ModelFormat {
     }
 
     @Override
-    public Source open(Path file) {
+    public Source open(Path file, Limits limits) {
         Arena arena = Arena.ofShared();
         try (FileChannel channel = FileChannel.open(file)) {
             return open(channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena), arena::close);

@@ -1,5 +1,6 @@
 package dev.onward.formats.torch7;
 
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
 import dev.onward.formats.files.Mappings;
@@ -24,7 +25,7 @@ public final class Torch7Format implements ModelFormat {
     }
 
     @Override
-    public SourceModel open(Path file) {
+    public SourceModel open(Path file, Limits limits) {
         return Mappings.open(files -> files.parse(file, bytes -> new Torch7Model(network(LuaReader.read(bytes)))));
     }
 
