@@ -8,7 +8,6 @@ import dev.onward.Value;
 import dev.onward.formats.npy.Npz;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -39,13 +38,12 @@ final class RunCommand extends Subcommand {
         try (Model model = Model.load(file, options)) {
             outputs = model.run(InputFiles.read(model, file, inputs));
         }
-        Map<String, Tensor> arrays = new LinkedHashMap<>();
+        Map<String, Tensor> arrays = outputs.flattened();
         for (int i = 0; i < outputs.size(); i++) {
             String name = outputs.names().get(i);
             if (output == null && outputs.get(i).tensors().isEmpty()) {
                 out().println(name + ": " + (outputs.get(i) instanceof Value.None ? "none" : "empty"));
             }
-            flatten(name, outputs.get(i), arrays);
         }
         if (output == null) {
             arrays.forEach((name, tensor) -> out().println(name + ": " + Summary.of(tensor)));
@@ -53,25 +51,5 @@ final class RunCommand extends Subcommand {
             Npz.write(output, arrays);
         }
         return 0;
-    }
-
-    private static void flatten(String name, Value value, Map<String, Tensor> arrays) {
-        switch (value) {
-            case Tensor tensor -> {
-                String unique = name;
-                for (int copy = 1; arrays.containsKey(unique); copy++) {
-                    unique = name + "_" + copy;
-                }
-                arrays.put(unique, tensor);
-            }
-            case Value.Sequence(var items) -> {
-                for (int i = 0; i < items.size(); i++) {
-                    flatten(name + "." + i, items.get(i), arrays);
-                }
-            }
-            case Value.Dictionary(var entries) ->
-                entries.forEach((key, item) -> flatten(name + "." + key, item, arrays));
-            case Value.None _ -> {}
-        }
     }
 }
