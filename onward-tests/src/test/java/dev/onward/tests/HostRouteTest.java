@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import dev.onward.Device;
 import dev.onward.LoadOptions;
+import dev.onward.Limits;
 import dev.onward.Model;
 import dev.onward.OnwardException;
 import dev.onward.Port;
@@ -69,7 +70,7 @@ class HostRouteTest {
     /** Numeric inputs become constants, so that no part of the graph is put off until their values are known. */
     private static boolean usesHost(Path folder) {
         List<Region> built = new ArrayList<>();
-        try (SourceModel source = new OnnxFormat().open(folder.resolve("model.onnx"))) {
+        try (SourceModel source = new OnnxFormat().open(folder.resolve("model.onnx"), Limits.DEFAULT)) {
             List<Port> ports = source.inputs();
             List<Value> values = IntStream.range(0, ports.size())
                     .mapToObj(i -> OnnxValues.read(folder.resolve("test_data_set_0/input_" + i + ".pb"), ports.get(i)))
