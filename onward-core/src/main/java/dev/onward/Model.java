@@ -13,6 +13,7 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * A network that is compiled for one device. It is immutable and thread-safe, and owns its weights and code until it
@@ -109,6 +110,18 @@ public final class Model implements AutoCloseable {
     /** Runs on tensors that are on the device already, and leaves the finished results there. */
     public DeviceOutputs run(DeviceTensor first, DeviceTensor... others) {
         return withSession(session -> session.run(first, others));
+    }
+
+    /**
+     * Runs so many times on the terms of {@link #run(Value...)}, and returns the median time of each step. Warm the
+     * model first. Steps are timed one by one, so on a GPU, where they otherwise overlap, their sum exceeds a call's time.
+     */
+    public Profile profile(int calls, Value... inputs) {
+        if (calls < 1) {
+            throw new IllegalArgumentException("expected 1 or more calls, but found " + calls);
+        }
+        return withSession(session -> Profile.median(
+                Stream.generate(() -> session.profile(inputs)).limit(calls).toList()));
     }
 
     /** Copies a tensor to this model's device. */

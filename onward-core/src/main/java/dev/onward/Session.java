@@ -43,6 +43,10 @@ public final class Session implements AutoCloseable {
         return new Outputs(outputNames(called), exclusively(() -> runner.run(called, List.of(inputs), keepsState)));
     }
 
+    List<Profile.Span> profile(Value... inputs) {
+        return exclusively(() -> runner.profile(main, List.of(inputs)));
+    }
+
     /** Goes back to the state in the model's file. */
     public synchronized void reset() {
         runner.reset();

@@ -1,7 +1,5 @@
 package dev.onward.cli;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonGenerator;
 import dev.onward.Device;
 import dev.onward.DeviceTensor;
 import dev.onward.ElementType;
@@ -9,10 +7,12 @@ import dev.onward.LoadOptions;
 import dev.onward.Model;
 import dev.onward.OnwardException;
 import dev.onward.Outputs;
+import dev.onward.PlanStep;
+import dev.onward.Profile;
 import dev.onward.Tensor;
 import dev.onward.Value;
+import dev.onward.formats.trace.TraceFile;
 import java.io.IOException;
-import java.io.StringWriter;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.nio.file.Path;
@@ -21,12 +21,15 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "bench", description = "Times a model once it is warm, on random inputs where no file is given.")
 final class BenchCommand extends Subcommand {
+    private static final int MOST_PROFILED_CALLS = 51;
+
     @Parameters(index = "0", paramLabel = "MODEL", description = MODEL_HELP)
     String location = "";
 
@@ -45,7 +48,15 @@ final class BenchCommand extends Subcommand {
     @Option(names = "--json", description = "Print one JSON object.")
     boolean json;
 
+    @Option(names = "--profile", description = "Also time each kernel and copy, under the names of the model's nodes.")
+    boolean profiles;
+
+    @Option(names = "--trace", paramLabel = "FILE.json", description = "Profile, and save a trace for Perfetto.")
+    @Nullable
+    Path trace;
+
     private final Map<String, Object> report = new LinkedHashMap<>();
+    private @Nullable Profile profile;
 
     @Override
     public Integer call() throws IOException {
@@ -70,9 +81,20 @@ final class BenchCommand extends Subcommand {
             }
         }
         if (json) {
-            out().println(json());
+            if (profile != null) {
+                report.put(
+                        "profile",
+                        profile.totals().stream().map(PlanTable::fields).toList());
+            }
+            out().println(Json.of(report));
         } else {
             report.forEach((key, value) -> out().printf("%-16s %s%n", key, value));
+            if (profile != null) {
+                PlanTable.print(out(), profile);
+            }
+        }
+        if (profile != null && trace != null) {
+            TraceFile.write(trace, profile);
         }
         return 0;
     }
@@ -102,6 +124,25 @@ final class BenchCommand extends Subcommand {
         long start = System.nanoTime();
         Outputs outputs = model.run(inputs);
         putMillis("first_run_ms", Timings.millisSince(start));
+        timeWarm(model, inputs, outputs);
+        if (profiles || trace != null) {
+            profile(model, inputs);
+        }
+    }
+
+    /** Takes about half as long as the timing did. */
+    private void profile(Model model, Value[] inputs) {
+        long start = System.nanoTime();
+        model.profile(1, inputs);
+        int calls = (int) Math.clamp(500 * seconds / Timings.millisSince(start), 1, MOST_PROFILED_CALLS);
+        Profile found = model.profile(calls, inputs);
+        for (PlanStep.Kind kind : PlanStep.Kind.values()) {
+            putMillis("steps_" + kind + "_ms", found.nanos(kind) / 1e6);
+        }
+        profile = found;
+    }
+
+    private void timeWarm(Model model, Value[] inputs, Outputs outputs) {
         Runnable fromHost = () -> model.run(inputs);
         if (device.kind() != Device.Kind.CUDA) {
             time(fromHost, seconds);
@@ -144,17 +185,5 @@ final class BenchCommand extends Subcommand {
 
     private void putMillis(String key, double millis) {
         report.put(key, BigDecimal.valueOf(millis).setScale(millis < 1 ? 5 : 3, RoundingMode.HALF_EVEN));
-    }
-
-    private String json() throws IOException {
-        StringWriter text = new StringWriter();
-        try (JsonGenerator generator = new JsonFactory().createGenerator(text)) {
-            generator.writeStartObject();
-            for (Map.Entry<String, Object> entry : report.entrySet()) {
-                generator.writePOJOField(entry.getKey(), entry.getValue());
-            }
-            generator.writeEndObject();
-        }
-        return text.toString();
     }
 }

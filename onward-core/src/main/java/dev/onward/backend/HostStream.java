@@ -43,6 +43,17 @@ public class HostStream implements Stream {
     }
 
     @Override
+    public long[] time(List<Launch> launches) {
+        long[] nanos = new long[launches.size()];
+        for (int i = 0; i < nanos.length; i++) {
+            long start = System.nanoTime();
+            launches.get(i).run();
+            nanos[i] = System.nanoTime() - start;
+        }
+        return nanos;
+    }
+
+    @Override
     public void finish() {}
 
     @Override

@@ -17,6 +17,9 @@ public interface Stream extends AutoCloseable {
     /** Joins launches into one, which owns them and may get faster when it is run repeatedly. */
     Launch sequence(List<Launch> launches);
 
+    /** Runs launches in order, waits for them, and returns the nanoseconds that each took. */
+    long[] time(List<Launch> launches);
+
     /** Waits for all work, and throws if a kernel failed. The stream stays usable. */
     void finish();
 

@@ -1,6 +1,9 @@
 package dev.onward.plan;
 
+import dev.onward.Method;
 import dev.onward.OnwardException;
+import dev.onward.PlanStep;
+import dev.onward.Port;
 import dev.onward.Tensor;
 import dev.onward.backend.DeviceFault;
 import dev.onward.ir.Elements;
@@ -12,16 +15,20 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One call: walks the plan on the host, queueing work for the device. */
 final class Execution implements AutoCloseable {
     private final Workspace workspace;
     private final Compiler compiler;
+    private final @Nullable Observer observer;
     private final Frame frame = new Frame();
     private final Transfers transfers;
     private final Set<Plan> held = new HashSet<>();
 
-    Execution(Workspace workspace, Compiler compiler) {
+    Execution(Workspace workspace, Compiler compiler, @Nullable Observer observer) {
+        this.observer = observer;
         this.workspace = workspace;
         this.compiler = compiler;
         this.transfers = new Transfers(workspace.stream(), workspace.pool());
@@ -29,6 +36,30 @@ final class Execution implements AutoCloseable {
 
     Transfers transfers() {
         return transfers;
+    }
+
+    /** Copies each input to the device. */
+    <T, R> List<R> copyIn(Method method, List<T> inputs, Function<T, R> copy) {
+        return copy("input", method.inputs(), inputs, copy);
+    }
+
+    /** Copies each output from the device. */
+    <T, R> List<R> copyOut(Method method, List<T> outputs, Function<T, R> copy) {
+        return copy("output", method.outputs(), outputs, copy);
+    }
+
+    private <T, R> List<R> copy(String role, List<Port> ports, List<T> values, Function<T, R> copy) {
+        List<R> copies = new ArrayList<>(values.size());
+        for (T value : values) {
+            if (observer == null || copies.size() >= ports.size()) {
+                copies.add(copy.apply(value));
+            } else {
+                String name = role + " \"" + ports.get(copies.size()).name() + "\"";
+                PlanStep step = new PlanStep(PlanStep.Kind.COPY, name, "transfer");
+                copies.add(observer.around(step, workspace.stream(), () -> copy.apply(value)));
+            }
+        }
+        return copies;
     }
 
     /** Takes over a reference to the plan and to each input, and returns one to each result. */
@@ -54,7 +85,7 @@ final class Execution implements AutoCloseable {
         define(block.parameters(), inputs);
         for (Plan.Step step : block.steps()) {
             switch (step.task()) {
-                case Segment segment -> workspace.runner(segment).run(frame);
+                case Segment segment -> workspace.runner(segment).run(frame, observer);
                 case Plan.Control control -> define(control.node().outputs(), control(plan, control, step.dying()));
                 case Plan.Deferred deferred -> define(deferred.node().outputs(), late(plan, deferred));
             }
@@ -99,7 +130,9 @@ final class Execution implements AutoCloseable {
         List<Datum> inputs = retained(plan, node.inputs());
         dying.forEach(frame::drop);
         try {
-            return onHost(node, inputs);
+            return observer == null
+                    ? onHost(node, inputs)
+                    : observer.around(Provenance.describe(node), workspace.stream(), () -> onHost(node, inputs));
         } catch (DeviceFault e) {
             throw e;
         } catch (OnwardException e) {

@@ -32,7 +32,7 @@ public final class Folder implements Evaluator, AutoCloseable {
         double work = output.count().value() * (node.op() instanceof Op.Map map ? 1 + Cost.of(map.body()) : 64);
         Compiler compiler = new Compiler(work < INTERPRETED_WORK ? new Interpreter() : fast(), this, false, false);
         try (Workspace workspace = new Workspace(compiler.backend);
-                Execution execution = new Execution(workspace, compiler)) {
+                Execution execution = new Execution(workspace, compiler, null)) {
             Plan plan = compiler.compile(new Region(List.of(), List.of(node), List.of(output)));
             return (Tensor) execution
                     .transfers()

@@ -3,6 +3,7 @@ package dev.onward.plan;
 import dev.onward.ElementType;
 import dev.onward.Method;
 import dev.onward.OnwardException;
+import dev.onward.Profile;
 import dev.onward.Value;
 import dev.onward.source.Script;
 import dev.onward.source.Tree;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Runs a program's calls for one session, one at a time. */
 public final class Runner implements AutoCloseable {
@@ -37,29 +39,32 @@ public final class Runner implements AutoCloseable {
 
     /** Runs on host values. With {@code keepsState} the next call sees what this one writes to a script's attributes. */
     public List<Value> run(Method method, List<Value> inputs, boolean keepsState) {
+        return run(method, inputs, keepsState, null);
+    }
+
+    /** Runs on host values, and times each step. */
+    public List<Profile.Span> profile(Method method, List<Value> inputs) {
+        Profiler profiler = new Profiler();
+        run(method, inputs, false, profiler);
+        return profiler.spans();
+    }
+
+    private List<Value> run(Method method, List<Value> inputs, boolean keepsState, @Nullable Observer observer) {
         if (plans instanceof ScriptPlans script) {
             List<Tree<Value>> trees = CallTrees.inputs(method, inputs);
             return runScript(
                     script,
                     method,
                     keepsState,
-                    transfers -> trees.stream()
-                            .map(tree -> tree.<Datum>map(transfers::upload))
-                            .toList(),
-                    (outputs, execution) -> outputs.stream()
-                            .map(output -> CallTrees.value(output.map(execution.transfers()::download)))
-                            .toList());
+                    observer,
+                    call -> call.copyIn(method, trees, tree -> tree.<Datum>map(call.transfers()::upload)),
+                    (outputs, call) -> call.copyOut(
+                            method, outputs, tree -> CallTrees.value(tree.map(call.transfers()::download))));
         }
-        try (Execution execution = new Execution(workspace, compiler)) {
-            List<Datum> data = new ArrayList<>();
-            for (Value input : inputs) {
-                data.add(execution.transfers().upload(input));
-            }
-            List<Value> outputs = new ArrayList<>();
-            for (Datum result : execution.run(((GraphPlans) plans).acquire(data), data)) {
-                outputs.add(execution.transfers().download(result));
-            }
-            return outputs;
+        try (Execution call = new Execution(workspace, compiler, observer)) {
+            List<Datum> data = call.copyIn(method, inputs, call.transfers()::upload);
+            List<Datum> results = call.run(((GraphPlans) plans).acquire(data), data);
+            return call.copyOut(method, results, call.transfers()::download);
         }
     }
 
@@ -73,7 +78,7 @@ public final class Runner implements AutoCloseable {
                 List<Tree<Datum>> trees = new ArrayList<>();
                 data.forEach(datum -> trees.add(new Tree.Leaf<>(datum)));
                 absent.stream().skip(data.size()).forEach(_ -> trees.add(new Tree.Fixed<>(new Value.None())));
-                return runScript(script, method, keepsState, _ -> trees, (outputs, execution) -> {
+                return runScript(script, method, keepsState, null, _ -> trees, (outputs, execution) -> {
                     List<Datum> results = new ArrayList<>();
                     for (Tree<Datum> output : outputs) {
                         results.add(output instanceof Tree.Leaf<Datum>(Datum leaf) ? leaf : new Datum.Items());
@@ -81,7 +86,7 @@ public final class Runner implements AutoCloseable {
                     return detach(method, results, execution);
                 });
             }
-            try (Execution execution = new Execution(workspace, compiler)) {
+            try (Execution execution = new Execution(workspace, compiler, null)) {
                 return detach(method, execution.run(((GraphPlans) plans).acquire(data), data), execution);
             }
         } finally {
@@ -94,13 +99,14 @@ public final class Runner implements AutoCloseable {
             ScriptPlans script,
             Method method,
             boolean keepsState,
-            Function<Transfers, List<Tree<Datum>>> inputs,
+            @Nullable Observer observer,
+            Function<Execution, List<Tree<Datum>>> inputs,
             BiFunction<List<Tree<Datum>>, Execution, T> outputs) {
         List<Long> answers = List.of();
         for (int tries = 0; tries < MOST_TRIES; tries++) {
-            try (Execution execution = new Execution(workspace, compiler)) {
+            try (Execution execution = new Execution(workspace, compiler, observer)) {
                 Transfers transfers = execution.transfers();
-                List<Tree<Datum>> parts = new ArrayList<>(inputs.apply(transfers));
+                List<Tree<Datum>> parts = new ArrayList<>(inputs.apply(execution));
                 parts.add(state.map(transfers::upload));
                 Tree<Datum> call = new Tree.Items<>(parts);
                 ScriptPlans.Variant variant = script.acquire(method, call, answers);
@@ -113,6 +119,9 @@ public final class Runner implements AutoCloseable {
                 return result;
             } catch (Assumptions.Miss miss) {
                 answers = miss.answers();
+                if (observer != null) {
+                    observer.restart();
+                }
             }
         }
         throw new OnwardException("the model's structure depends on more than " + MOST_TRIES + " run-time values");

@@ -64,6 +64,7 @@ final class Segment implements Plan.Task {
     private final Map<Buffer, Long> constants;
     private final Map<Val, View> exports;
     private final List<Step> steps;
+    private final List<Provenance.Part> parts;
     private final Map<Buffer, Lifetime> temporaries = new LinkedHashMap<>();
 
     Segment(
@@ -72,13 +73,15 @@ final class Segment implements Plan.Task {
             Map<Val, View> imports,
             Map<Buffer, Long> constants,
             Map<Val, View> exports,
-            List<Step> steps) {
+            List<Step> steps,
+            List<Provenance.Part> parts) {
         this.guards = guards;
         this.symbols = symbols;
         this.imports = imports;
         this.constants = constants;
         this.exports = exports;
         this.steps = steps;
+        this.parts = parts;
         Set<Buffer> outside = new HashSet<>(constants.keySet());
         imports.values().forEach(view -> outside.add(view.buffer()));
         exports.values().forEach(view -> outside.add(view.buffer()));
@@ -114,6 +117,11 @@ final class Segment implements Plan.Task {
 
     List<Step> steps() {
         return steps;
+    }
+
+    /** What the steps stand for, in their order. */
+    List<Provenance.Part> parts() {
+        return parts;
     }
 
     /** The buffers that live only inside this, in the order of their first use. */

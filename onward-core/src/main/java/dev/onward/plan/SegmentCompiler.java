@@ -51,8 +51,11 @@ final class SegmentCompiler {
         Stretch live = new Stretch(nodes, exports, compiler.evaluator);
         Stretch stretch = optimiser.optimise(live);
         Placement placement = new Placement(stretch, optimiser::claimOf, compiler.widens);
+        Provenance provenance = new Provenance(live, stretch);
         for (Node node : stretch.nodes()) {
+            int first = steps.size();
             compile(node, placement);
+            provenance.add(node, first, steps.size(), placement);
             for (Val output : node.outputs()) {
                 if (exports.contains(output)) {
                     copy(output, placement.exports().getOrDefault(output, placement.view(output)), node, placement);
@@ -68,7 +71,14 @@ final class SegmentCompiler {
                 imports.put(value, view);
             }
         });
-        return new Segment(guards(nodes, live), symbols(nodes, live), imports, constants, placement.exports(), steps);
+        return new Segment(
+                guards(nodes, live),
+                symbols(nodes, live),
+                imports,
+                constants,
+                placement.exports(),
+                steps,
+                provenance.parts());
     }
 
     /** The checks, and between them each new shape, in the order in which the graph relies on them. */

@@ -11,12 +11,14 @@ import dev.onward.ir.Sizes;
 import dev.onward.ir.Val;
 import dev.onward.kernel.Buffer;
 import dev.onward.kernel.View;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Runs one segment in one session, and remembers its launches for the sizes and addresses that recur. */
 final class SegmentRunner {
@@ -55,7 +57,7 @@ final class SegmentRunner {
         this.pool = pool;
     }
 
-    void run(Frame frame) {
+    void run(Frame frame, @Nullable Observer observer) {
         Sized sized = sized(frame.host());
         Key addresses = new Key(1 + segment.imports().size() + segment.exports().size());
         int at = 1;
@@ -74,12 +76,27 @@ final class SegmentRunner {
         }
         Chunk arena = pool.take(sized.arena.bytes());
         addresses.values[0] = arena.address;
-        Launch launch = sized.launches.get(addresses);
-        if (launch == null) {
-            launch = sized.launches.put(addresses, bind(sized, addresses.values, frame.host()));
+        if (observer != null) {
+            observe(binding(sized, addresses.values, frame.host()), observer);
+        } else {
+            Launch launch = sized.launches.get(addresses);
+            if (launch == null) {
+                List<Launch> launches = List.copyOf(
+                        bind(binding(sized, addresses.values, frame.host())).values());
+                launch = sized.launches.put(addresses, stream.sequence(launches));
+            }
+            launch.run();
         }
-        launch.run();
         arena.release();
+    }
+
+    private void observe(Binding binding, Observer observer) {
+        SortedMap<Integer, Launch> launches = bind(binding);
+        try {
+            observer.launch(segment, launches, binding, stream);
+        } finally {
+            launches.values().forEach(Launch::close);
+        }
     }
 
     private Sized sized(HostValues host) {
@@ -104,7 +121,7 @@ final class SegmentRunner {
                 * buffer.type().bytes();
     }
 
-    private Launch bind(Sized sized, long[] addresses, HostValues host) {
+    private Binding binding(Sized sized, long[] addresses, HostValues host) {
         Map<Buffer, Long> starts = new HashMap<>(segment.constants());
         sized.arena.offsets().forEach((buffer, offset) -> starts.put(buffer, addresses[0] + offset));
         int at = 1;
@@ -113,19 +130,24 @@ final class SegmentRunner {
                 starts.put(view.buffer(), addresses[at++]);
             }
         }
-        Binding binding = new Bound(host, starts);
-        List<Launch> launches = new ArrayList<>();
-        for (Segment.Step step : segment.steps()) {
+        return new Bound(host, starts);
+    }
+
+    /** The launches of the steps that have work, by the steps' numbers. */
+    private SortedMap<Integer, Launch> bind(Binding binding) {
+        SortedMap<Integer, Launch> launches = new TreeMap<>();
+        for (int at = 0; at < segment.steps().size(); at++) {
+            Segment.Step step = segment.steps().get(at);
             try {
-                if (host.evaluate(step.work()) > 0) {
-                    launches.add(step.launcher().bind(binding, stream));
+                if (binding.size(step.work()) > 0) {
+                    launches.put(at, step.launcher().bind(binding, stream));
                 }
-            } catch (OnwardException e) {
-                launches.forEach(Launch::close);
-                throw new OnwardException(step.origin() + ": " + e.getMessage(), e);
+            } catch (RuntimeException e) {
+                launches.values().forEach(Launch::close);
+                throw e instanceof OnwardException ? new OnwardException(step.origin() + ": " + e.getMessage(), e) : e;
             }
         }
-        return stream.sequence(launches);
+        return launches;
     }
 
     void close() {

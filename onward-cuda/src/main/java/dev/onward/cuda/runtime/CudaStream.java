@@ -112,6 +112,11 @@ public final class CudaStream implements Stream {
     }
 
     @Override
+    public long[] time(List<Launch> launches) {
+        return Graphs.time(this, launches);
+    }
+
+    @Override
     public void finish() {
         queue.await();
         throwIfFailed();

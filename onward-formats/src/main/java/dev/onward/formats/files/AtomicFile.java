@@ -1,9 +1,12 @@
 package dev.onward.formats.files;
 
+import dev.onward.OnwardException;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
@@ -27,6 +30,20 @@ public final class AtomicFile {
     }
 
     private AtomicFile() {}
+
+    /** As {@link #write(Path, Content)}, with a failure that is fit to show. */
+    public static void save(Path file, Content content) {
+        try {
+            write(file, content);
+        } catch (IOException e) {
+            String reason = switch (e) {
+                case NoSuchFileException _ -> "there is no such folder";
+                case AccessDeniedException _ -> "permission denied";
+                default -> String.valueOf(e.getMessage());
+            };
+            throw new OnwardException(file + ": cannot be written: " + reason, e);
+        }
+    }
 
     public static void write(Path file, Content content) throws IOException {
         if (Files.exists(file) && !Files.isRegularFile(file)) {

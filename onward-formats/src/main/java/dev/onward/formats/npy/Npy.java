@@ -17,9 +17,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.Charset;
-import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -150,20 +148,7 @@ public final class Npy {
 
     /** Writes the whole file or nothing, in the tensor's {@linkplain #storedType stored type}. */
     public static void write(Path file, Tensor tensor) {
-        write(file, out -> write(out, tensor));
-    }
-
-    static void write(Path file, AtomicFile.Content content) {
-        try {
-            AtomicFile.write(file, content);
-        } catch (IOException e) {
-            String reason = switch (e) {
-                case NoSuchFileException _ -> "there is no such folder";
-                case AccessDeniedException _ -> "permission denied";
-                default -> String.valueOf(e.getMessage());
-            };
-            throw new OnwardException(file + ": cannot be written: " + reason, e);
-        }
+        AtomicFile.save(file, out -> write(out, tensor));
     }
 
     static void write(OutputStream out, Tensor tensor) throws IOException {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
+import dev.onward.formats.files.AtomicFile;
 import dev.onward.source.ModelFiles;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -58,7 +59,7 @@ public final class Npz {
 
     /** Writes the whole file or nothing, in the map's order and each tensor's {@linkplain Npy#storedType stored type}. */
     public static void write(Path file, Map<String, Tensor> arrays) {
-        Npy.write(file, out -> {
+        AtomicFile.save(file, out -> {
             try (ZipOutputStream zip = new ZipOutputStream(out)) {
                 zip.setLevel(Deflater.NO_COMPRESSION);
                 for (Map.Entry<String, Tensor> array : arrays.entrySet()) {
