@@ -10,6 +10,11 @@ public interface Backend extends AutoCloseable {
 
     Schedule schedule();
 
+    /** As {@link dev.onward.ir.GraphBuilder#isWide}. */
+    default boolean isWide() {
+        return schedule() == Schedule.THREADS;
+    }
+
     /** Rewrites that suit this device's tuned kernels. They run before patterns are claimed. */
     default List<Pass> passes() {
         return List.of();

@@ -31,6 +31,7 @@ public final class GraphBuilder {
 
     private final Evaluator evaluator;
     private final Limits limits;
+    private final boolean wide;
     private final List<Node> nodes = new ArrayList<>();
     private final Map<Val, List<Expr>> reads = new HashMap<>();
     private final Map<Expr, Long> pinned = new HashMap<>();
@@ -42,8 +43,18 @@ public final class GraphBuilder {
     }
 
     public GraphBuilder(Evaluator evaluator, Limits limits) {
+        this(evaluator, limits, false);
+    }
+
+    public GraphBuilder(Evaluator evaluator, Limits limits, boolean wide) {
         this.evaluator = evaluator;
         this.limits = limits;
+        this.wide = wide;
+    }
+
+    /** Whether more work in shorter chains pays, as with thousands of threads. No result may depend on this. */
+    public boolean isWide() {
+        return wide;
     }
 
     public Limits limits() {
@@ -52,7 +63,7 @@ public final class GraphBuilder {
 
     /** A builder for a region nested at this point, which knows what this one knows so far. */
     public GraphBuilder nested() {
-        GraphBuilder inner = new GraphBuilder(evaluator, limits);
+        GraphBuilder inner = new GraphBuilder(evaluator, limits, wide);
         inner.reads.putAll(reads);
         inner.pinned.putAll(pinned);
         inner.established.addAll(established);
