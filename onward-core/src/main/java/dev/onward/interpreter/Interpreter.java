@@ -26,6 +26,12 @@ public final class Interpreter implements Backend, Unit {
         return Schedule.LOOPS;
     }
 
+    /** So that what a GPU runs is checked where there is none. */
+    @Override
+    public boolean isWide() {
+        return true;
+    }
+
     @Override
     public Unit newUnit() {
         return this;

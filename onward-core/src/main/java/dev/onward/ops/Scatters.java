@@ -67,8 +67,7 @@ public final class Scatters {
 
         private List<Val> byTarget(GraphBuilder g) {
             Dim count = keys.dim(-1);
-            Val order = Sorts.positions(
-                    g, lanes(), count, (lane, a, b) -> key(lane, a).lt(key(lane, b)));
+            Val order = Sorts.positions(g, keys);
             BiFunction<List<Dim>, Dim, Dim> nth = (lane, i) -> Sorts.at(order, lane, i, count);
             // For the first update of each slot, the number of updates of that slot; otherwise 0.
             Val runs = g.map(INT32, keys.shape(), index -> {

@@ -18,7 +18,9 @@ public final class Searches {
     /** The number of bits of a size that is not negative: 0 for 0, 3 for 4 to 7. */
     static Dim bitLength(Dim size) {
         Expr exponent = size.to(F64).bitcast(I64).shr(52).sub(1022);
-        return Dim.of(exponent).max(0).min(Integer.SIZE - 1);
+        return size.isHost()
+                ? Dim.of(exponent).max(0).min(Integer.SIZE - 1)
+                : Dim.clamped(exponent, Dim.of(Integer.SIZE));
     }
 
     /** How many positions satisfy a test that holds for a leading part of the range, as a 32-bit integer. */

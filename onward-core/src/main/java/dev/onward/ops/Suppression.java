@@ -1,6 +1,5 @@
 package dev.onward.ops;
 
-import static dev.onward.ElementType.BOOL;
 import static dev.onward.ElementType.INT32;
 import static dev.onward.ElementType.INT64;
 import static dev.onward.ir.Scalar.I32;
@@ -10,11 +9,9 @@ import dev.onward.ir.Axes;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
-import dev.onward.ir.RoutineBuilder;
-import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
 import java.util.List;
-import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -121,98 +118,45 @@ public final class Suppression {
     static Val keep(GraphBuilder g, Candidates boxes, Dim considered, Dim most, Expr overlap) {
         Dim count = boxes.shape.getLast();
         List<Dim> lists = boxes.shape.subList(0, boxes.shape.size() - 1);
-        Compactions.Chosen good = Sorts.among(
-                g,
-                boxes.shape,
-                boxes.wanted,
-                considered,
-                (row, a, b) -> Sorts.less(
-                        boxes.score.apply(Tuples.appended(row, b)), boxes.score.apply(Tuples.appended(row, a))));
-        return g.routine(lists, (r, row) -> {
-                    var chosen = r.output(INT32, Tuples.appended(lists, most), _ -> Expr.of(I32, -1));
-                    Function<Dim, List<Dim>> ranked =
-                            i -> Tuples.appended(row, Sorts.at(good.positions(), row, i, count));
-                    Sweep sweep =
-                            new Sweep(r, row, Tuples.appended(lists, considered), overlap.type(), boxes.label != null);
-                    Expr candidates = good.counts().at(row).min(considered.to(I32));
-                    r.inParallel(
-                            Dim.clamped(candidates, considered.plus(1)),
-                            i -> sweep.add(i, boxes.fields(ranked.apply(i))));
-                    sweep.run(
-                            candidates,
-                            most,
-                            overlap,
-                            (slot, i) -> chosen.set(
-                                    Tuples.appended(row, slot),
-                                    ranked.apply(i).getLast().to(I32)));
+        Ranks ranks = Ranks.byKey(boxes.shape, boxes.score, true);
+        Compactions.Chosen good = Sorts.among(g, boxes.shape, boxes.wanted, considered, ranks);
+        Function<List<Dim>, Expr> counts = list -> good.counts().at(list).min(considered.to(I32));
+        BiFunction<List<Dim>, Dim, Dim> source = (list, place) -> Sorts.at(good.values(), list, place, count);
+        int width = (boxes.label != null ? LABEL : AREA) + 1;
+        Val fields = g.routine(Tuples.appended(lists, considered), (r, index) -> {
+                    var sorted = r.output(
+                            overlap.type().storage(), Indices.join(lists, List.of(Dim.of(width), considered)));
+                    List<Dim> list = index.subList(0, lists.size());
+                    r.when(index.getLast().to(I32).lt(counts.apply(list)), () -> {
+                        List<Expr> box = boxes.fields(Tuples.appended(list, source.apply(list, index.getLast())));
+                        for (int field = 0; field < width; field++) {
+                            sorted.set(Indices.inserted(index, lists.size(), Dim.of(field)), box.get(field));
+                        }
+                    });
                 })
                 .getFirst();
+        BiFunction<List<Dim>, Dim, List<Expr>> box = (list, place) -> IntStream.range(0, width)
+                .mapToObj(field -> fields.at(Indices.join(list, List.of(Dim.of(field), place))))
+                .toList();
+        Sweep.Rule rule = (list, better, worse) -> overlaps(box.apply(list, better), box.apply(list, worse), overlap);
+        Val places = new Sweep(lists, considered, counts, most, rule).run(g);
+        return g.map(
+                INT32,
+                places.shape(),
+                slot -> Expr.when(
+                        places.at(slot).ge(0),
+                        () -> source.apply(slot.subList(0, lists.size()), Dim.clamped(places.at(slot), considered))
+                                .to(I32),
+                        () -> Expr.of(I32, -1)));
     }
 
-    /** One list's boxes, best first. Each box that is kept strikes out the later ones, in parallel. */
-    private static final class Sweep {
-        private final RoutineBuilder r;
-        private final List<Dim> row;
-        private final Dim capacity;
-        private final int width;
-        private final RoutineBuilder.Output fields;
-        private final RoutineBuilder.Output alive;
-
-        Sweep(RoutineBuilder r, List<Dim> row, List<Dim> shape, Scalar type, boolean labelled) {
-            this.r = r;
-            this.row = row;
-            this.capacity = shape.getLast();
-            this.width = (labelled ? LABEL : AREA) + 1;
-            this.fields = r.output(type.storage(), Indices.inserted(shape, row.size(), Dim.of(width)));
-            this.alive = r.output(BOOL, shape);
-        }
-
-        void add(Dim i, List<Expr> box) {
-            for (int field = 0; field < width; field++) {
-                fields.set(Indices.join(row, List.of(Dim.of(field), i)), box.get(field));
-            }
-            alive.set(Tuples.appended(row, i), Expr.TRUE);
-        }
-
-        private List<Expr> get(Dim i) {
-            return IntStream.range(0, width)
-                    .mapToObj(field -> fields.get(Indices.join(row, List.of(Dim.of(field), i))))
-                    .toList();
-        }
-
-        void run(Expr count, Dim most, Expr overlap, BiConsumer<Dim, Dim> keep) {
-            var next = r.variable(Expr.of(I32, 0));
-            var kept = r.variable(Expr.of(I32, 0));
-            r.whileTrue(() -> next.get().lt(count).and(kept.get().lt(most.to(I32))), () -> {
-                Dim best = Dim.clamped(next.get(), capacity);
-                Expr after = next.get().add(1);
-                next.set(after);
-                r.when(alive.get(Tuples.appended(row, best)), () -> {
-                    keep.accept(Dim.clamped(kept.get(), most), best);
-                    kept.set(kept.get().add(1));
-                    List<Expr> box = get(best);
-                    r.inParallel(Dim.clamped(count.sub(after), capacity), step -> {
-                        Dim other = Dim.clamped(after.add(step.to(I32)), capacity);
-                        List<Dim> flag = Tuples.appended(row, other);
-                        r.when(
-                                alive.get(flag),
-                                () -> alive.set(
-                                        flag, overlaps(box, get(other), overlap).not()));
-                    });
-                });
-            });
-        }
-
-        private static Expr overlaps(List<Expr> a, List<Expr> b, Expr limit) {
-            Expr first = a.get(2).min(b.get(2)).sub(a.get(0).max(b.get(0)));
-            Expr second = a.get(3).min(b.get(3)).sub(a.get(1).max(b.get(1)));
-            Expr shared = first.mul(second);
-            return Expr.when(
-                    first.gt(0)
-                            .and(second.gt(0))
-                            .and(a.size() > LABEL ? a.get(LABEL).eq(b.get(LABEL)) : Expr.TRUE),
-                    () -> shared.div(a.get(AREA).add(b.get(AREA)).sub(shared)).gt(limit),
-                    () -> Expr.FALSE);
-        }
+    private static Expr overlaps(List<Expr> a, List<Expr> b, Expr limit) {
+        Expr first = a.get(2).min(b.get(2)).sub(a.get(0).max(b.get(0)));
+        Expr second = a.get(3).min(b.get(3)).sub(a.get(1).max(b.get(1)));
+        Expr shared = first.mul(second);
+        return Expr.when(
+                first.gt(0).and(second.gt(0)).and(a.size() > LABEL ? a.get(LABEL).eq(b.get(LABEL)) : Expr.TRUE),
+                () -> shared.div(a.get(AREA).add(b.get(AREA)).sub(shared)).gt(limit),
+                () -> Expr.FALSE);
     }
 }

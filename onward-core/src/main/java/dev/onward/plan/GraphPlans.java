@@ -90,7 +90,7 @@ final class GraphPlans implements Plans {
     }
 
     private Plan compile(List<Type> types) {
-        GraphBuilder g = new GraphBuilder(compiler.evaluator, options.limits());
+        GraphBuilder g = new GraphBuilder(compiler.evaluator, options.limits(), compiler.backend.isWide());
         List<Val> parameters = types.stream().map(Val::of).toList();
         return compiler.compile(g.finish(parameters, source.build(g, parameters)));
     }

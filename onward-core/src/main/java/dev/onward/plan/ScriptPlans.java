@@ -153,7 +153,7 @@ final class ScriptPlans implements Plans {
     }
 
     private Variant compile(Key key, List<Type> types, @Nullable List<Datum> example, List<Long> answers) {
-        GraphBuilder g = new GraphBuilder(compiler.evaluator, options.limits());
+        GraphBuilder g = new GraphBuilder(compiler.evaluator, options.limits(), compiler.backend.isWide());
         List<Val> parameters = types.stream().map(Val::of).toList();
         List<Tree<Val>> call = key.call.<Val>with(parameters.iterator()).items();
         Assumptions assumptions = new Assumptions(g, parameters, example, answers);

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onward.Device;
+import dev.onward.ElementType;
 import dev.onward.Model;
 import dev.onward.Outputs;
 import dev.onward.Tensor;
@@ -43,6 +44,9 @@ import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Holds sorts, prefixes, scatters, compaction and suppression to plain Java, around every size at which they split. */
@@ -130,6 +134,20 @@ class RoutinesTest {
                 8193,
                 12_289,
                 70_001);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"FLOAT16", "FLOAT32", "FLOAT64", "INT32", "INT64"})
+    void negativeKeysComeFirstAndBothZerosAreEqual(ElementType type) {
+        Tensor keys = Tensor.of(new double[] {0, -1, -0.0, 2, -3, 0, -1}, 7).convert(type);
+        BiFunction<GraphBuilder, List<Val>, List<Val>> both = (g, x) -> List.of(
+                Sorts.top(g, x.get(0), 0, Dim.of(7), false).positions(),
+                Sorts.top(g, x.get(0), 0, Dim.of(7), true).positions());
+        try (Model model = Graphs.compile(Devices.on(device), 2, both, keys)) {
+            assertThat(run(model, List.of(keys), 2))
+                    .containsExactly(
+                            vector(LongStream.of(4, 1, 6, 0, 2, 5, 3)), vector(LongStream.of(3, 0, 2, 5, 1, 6, 4)));
+        }
     }
 
     @Test
@@ -271,15 +289,17 @@ class RoutinesTest {
         }
     }
 
-    @Test
-    void suppressionMatchesTheGreedyDefinition() {
+    /** With few to keep and a low overlap, the sweep goes on past the table that a GPU makes for it. */
+    @ParameterizedTest
+    @CsvSource({"700, 0.3", "40, 0.3", "16, 0.02"})
+    void suppressionMatchesTheGreedyDefinition(int most, float overlap) {
         check(
                 (g, x) -> List.of(Suppression.select(
                         g,
                         x.get(0),
                         x.get(1),
                         false,
-                        new Suppression.Limits(Dim.of(700), Expr.of(F32, 0.3), Expr.of(F32, 20)))),
+                        new Suppression.Limits(Dim.of(most), Expr.of(F32, overlap), Expr.of(F32, 20)))),
                 size -> List.of(
                         integers(0, 200, 1, size, 4).convert(FLOAT32),
                         integers(0, 100, 1, 2, size).convert(FLOAT32)),
@@ -293,8 +313,8 @@ class RoutinesTest {
                         for (int box : order(scores, kind * size, (kind + 1) * size, true)
                                 .toArray()) {
                             if (scores[kind * size + box] > 20
-                                    && kept.size() < 700
-                                    && kept.stream().noneMatch(other -> overlap(boxes, box, other) > 0.3f)) {
+                                    && kept.size() < most
+                                    && kept.stream().noneMatch(other -> overlap(boxes, box, other) > overlap)) {
                                 kept.add(box);
                                 rows.add(0).add(kind).add(box);
                             }
