@@ -21,12 +21,15 @@ public final class Limits {
     /** Readers recurse, so nesting stays within what a thread's stack of the usual size holds. */
     private static final int DEEPEST = 500;
 
+    /** An image of four 16-bit channels then still fits an array. */
+    private static final long MOST_PIXELS = 1L << 27;
+
     private long tensorBytes = 8L << 30;
     private OptionalLong memoryBytes = OptionalLong.empty();
-    private int nesting = 200;
-    private int nodes = 500_000;
+    private int nesting = 300;
+    private int nodes = 250_000;
     private long unpackedBytes = 16L << 30;
-    private long imagePixels = 1L << 27;
+    private long imagePixels = MOST_PIXELS;
     private @Nullable Duration timeout;
 
     private Limits() {}
@@ -78,10 +81,10 @@ public final class Limits {
         return copy;
     }
 
-    /** The width times the height of an image that is decoded. */
+    /** The width times the height of an image that is decoded. At most 2<sup>27</sup>. */
     public Limits withImagePixels(long count) {
         Limits copy = copy();
-        copy.imagePixels = within(count, Long.MAX_VALUE, "pixels");
+        copy.imagePixels = within(count, MOST_PIXELS, "pixels");
         return copy;
     }
 

@@ -64,6 +64,10 @@ public final class Model implements AutoCloseable {
         return options.device();
     }
 
+    public Limits limits() {
+        return options.limits();
+    }
+
     public List<Port> inputs() {
         return method().inputs();
     }

@@ -106,7 +106,7 @@ abstract class ImageCommand<T> extends Subcommand {
     }
 
     private void time(Task<List<T>> task, Path file, double seconds) {
-        Image image = Image.read(file);
+        Image image = Image.read(file, Device.cpu(), loadOptions().limits());
         int results = task.run(image).size();
         Timings.warm(() -> task.run(image), LONGEST_WARMING_SECONDS);
         double median = Timings.of(() -> task.run(image), seconds).millis(0.5);

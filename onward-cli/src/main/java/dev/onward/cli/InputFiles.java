@@ -1,6 +1,8 @@
 package dev.onward.cli;
 
+import dev.onward.Device;
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.Model;
 import dev.onward.OnwardException;
 import dev.onward.Port;
@@ -33,11 +35,13 @@ final class InputFiles {
     private final List<Port> ports;
     private final ElementType floatType;
     private final boolean fromPyTorch;
+    private final Limits limits;
     private final Map<String, Value> values = new LinkedHashMap<>();
     private final List<Function<Port, Value>> unnamed = new ArrayList<>();
 
     private InputFiles(Model model, Path source) {
         this.fromPyTorch = isZip(source);
+        this.limits = model.limits();
         this.ports = model.inputs();
         this.floatType = model.floatType();
     }
@@ -84,7 +88,7 @@ final class InputFiles {
             unnamed.add(port -> value(argument, port));
             return;
         }
-        SequencedMap<String, Tensor> arrays = Npz.read(file);
+        SequencedMap<String, Tensor> arrays = Npz.read(file, limits);
         List<Port> named =
                 ports.stream().filter(port -> arrays.containsKey(port.name())).toList();
         named.forEach(port -> put(port, pick(arrays, file, port)));
@@ -145,20 +149,20 @@ final class InputFiles {
     private Value value(Path file, Port port) {
         byte[] start = start(file);
         if (Npy.recognises(start)) {
-            return Npy.read(file);
+            return Npy.read(file, limits);
         }
         if (Npz.recognises(start)) {
-            return pick(Npz.read(file), file, port);
+            return pick(Npz.read(file, limits), file, port);
         }
         // Protocol buffers have no magic number.
         if (file.toString().endsWith(".pb")) {
-            return fromPyTorch ? OnnxValues.readTensor(file) : OnnxValues.read(file, port);
+            return fromPyTorch ? OnnxValues.readTensor(file, limits) : OnnxValues.read(file, port, limits);
         }
         if (!Image.recognises(start)) {
             throw new OnwardException(file + ": expected .npy, .npz, .pb or an image, but found "
                     + (start.length == 0 ? "an empty file" : "other content"));
         }
-        return ImageInput.of(Image.read(file), port.type() != null ? port : usualImage(port));
+        return ImageInput.of(Image.read(file, Device.cpu(), limits), port.type() != null ? port : usualImage(port));
     }
 
     /** Where a file declares nothing, an image is as torchvision has it: channels first, and in a batch unless in a list. */

@@ -75,6 +75,8 @@ public final class ControlFlow {
             GraphBuilder arm = g.nested();
             try {
                 return new Arm(arm.finish(List.of(), body.apply(arm)), false);
+            } catch (Limit.Runaway e) {
+                throw e;
             } catch (OnwardException e) {
                 GraphBuilder failing = g.nested();
                 String message = String.valueOf(e.getMessage()).replace("%", "%%");
@@ -167,7 +169,7 @@ public final class ControlFlow {
                 .toList();
         GraphBuilder snapshot = g.nested();
         Function<Op.Late.Structure, Region> region = structure -> {
-            GraphBuilder inner = snapshot.nested();
+            GraphBuilder inner = snapshot.later();
             for (int i = 0; i < need.values().size(); i++) {
                 inner.pin(need.values().get(i), structure.pinned().get(i));
             }

@@ -32,6 +32,7 @@ public final class GraphBuilder {
     private final Evaluator evaluator;
     private final Limits limits;
     private final boolean wide;
+    private final Effort effort;
     private final List<Node> nodes = new ArrayList<>();
     private final Map<Val, List<Expr>> reads = new HashMap<>();
     private final Map<Expr, Long> pinned = new HashMap<>();
@@ -47,9 +48,14 @@ public final class GraphBuilder {
     }
 
     public GraphBuilder(Evaluator evaluator, Limits limits, boolean wide) {
+        this(evaluator, limits, wide, new Effort(limits));
+    }
+
+    private GraphBuilder(Evaluator evaluator, Limits limits, boolean wide, Effort effort) {
         this.evaluator = evaluator;
         this.limits = limits;
         this.wide = wide;
+        this.effort = effort;
     }
 
     /** Whether more work in shorter chains pays, as with thousands of threads. No result may depend on this. */
@@ -61,9 +67,23 @@ public final class GraphBuilder {
         return limits;
     }
 
+    /** Counts one node of the model against the limit, each time that it is built. */
+    public void countStep() {
+        effort.countStep();
+    }
+
     /** A builder for a region nested at this point, which knows what this one knows so far. */
     public GraphBuilder nested() {
-        GraphBuilder inner = new GraphBuilder(evaluator, limits, wide);
+        return nested(effort);
+    }
+
+    /** As {@link #nested()}, for a region that is built by itself at some later time. */
+    GraphBuilder later() {
+        return nested(new Effort(limits));
+    }
+
+    private GraphBuilder nested(Effort shared) {
+        GraphBuilder inner = new GraphBuilder(evaluator, limits, wide, shared);
         inner.reads.putAll(reads);
         inner.pinned.putAll(pinned);
         inner.established.addAll(established);
@@ -89,6 +109,7 @@ public final class GraphBuilder {
     }
 
     List<Val> add(Op op, List<Val> inputs, List<? extends Type> types) {
+        effort.countOperation();
         List<Val> outputs = types.stream().map(Val::of).toList();
         nodes.add(new Node(op, List.copyOf(inputs), outputs, origin));
         return outputs;
@@ -96,6 +117,7 @@ public final class GraphBuilder {
 
     public Val constant(Tensor tensor) {
         if (tensor.type() != ElementType.STRING) {
+            Limit.TENSOR.require(limits, tensor.data().byteSize(), tensor);
             return Val.constant(tensor);
         }
         // Handles of strings belong to a call, so each call makes its own.
@@ -166,15 +188,17 @@ public final class GraphBuilder {
         RoutineBuilder routine = new RoutineBuilder();
         program.accept(routine, axes.index());
         Node node = routine.build(axes, origin);
-        node.outputs().forEach(GraphBuilder::requireValid);
+        node.outputs().forEach(this::requireValid);
         List<Expr> used = new ArrayList<>(((Op.Routine) node.op()).expressions());
         used.add(Expr.integer(axes.count()));
         return addOrDefer(node, used);
     }
 
-    private static void requireValid(Val output) {
+    private void requireValid(Val output) {
+        effort.countOperation();
         if (output.shape().stream().allMatch(Dim::isConstant)) {
-            Sizes.count(new HostValues().evaluate(output.shape()));
+            long count = Sizes.count(new HostValues().evaluate(output.shape()));
+            Limit.TENSOR.require(limits, count * output.element().bytes(), output);
         } else if (output.shape().stream()
                 .anyMatch(size -> !size.isHost() || size.range().max() < 0)) {
             throw new OnwardException("the shape " + output.shape() + " is not valid");
@@ -188,7 +212,7 @@ public final class GraphBuilder {
         }
         Evaluator folder = evaluator;
         return node.outputs().stream()
-                .map(output -> Val.deferred(output.array(), () -> folder.evaluate(node, output)))
+                .map(output -> effort.constant(output.array(), node.inputs(), () -> folder.evaluate(node, output)))
                 .toList();
     }
 

@@ -14,6 +14,15 @@ public enum Limit {
     UNPACKED("unpacked bytes", Limits::unpackedBytes),
     PIXELS("pixels", Limits::imagePixels);
 
+    /** Ends the whole build of a graph, where another error would fail only the arm of a branch that it is in. */
+    public static final class Runaway extends OnwardException {
+        private static final long serialVersionUID = 1;
+
+        private Runaway(String message) {
+            super(message);
+        }
+    }
+
     private final String unit;
 
     @SuppressWarnings("ImmutableEnumChecker") // Each is a getter.
@@ -26,11 +35,19 @@ public enum Limit {
 
     /** @param what is too large if {@code found} is, such as {@code the archive}. It becomes text only then */
     public void require(Limits limits, long found, Object what) {
-        long most = value.applyAsLong(limits);
+        require(limits, found, what, 1, unit);
+    }
+
+    /** For parts that are smaller than the limit's unit, such as the tokens of a node, and may be so many times more. */
+    public void require(Limits limits, long found, Object what, int factor, String parts) {
+        long most = Math.multiplyExact(value.applyAsLong(limits), factor);
         if (found > most) {
-            throw new OnwardException(
-                    what + " is past the limit '" + this + "': expected at most " + most + " " + unit + ", but found "
-                            + (this == NESTING || this == NODES ? "more" : found));
+            String message =
+                    what + " is past the limit '" + this + "': expected at most " + most + " " + parts + ", but found ";
+            // Counting ends at the limit.
+            throw this == NESTING || this == NODES
+                    ? new Runaway(message + "more")
+                    : new OnwardException(message + found);
         }
     }
 

@@ -13,6 +13,9 @@ public sealed interface Source extends AutoCloseable permits SourceModel, Script
         return Map.of();
     }
 
+    /** Fails if a file that the weights are mapped from has been written to since it was opened. */
+    default void requireUnchanged() {}
+
     /** Releases the files that the weights are mapped from. */
     @Override
     default void close() {}

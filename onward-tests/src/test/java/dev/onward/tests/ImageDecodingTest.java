@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.onward.Device;
 import dev.onward.DeviceJpegs;
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
 import dev.onward.formats.npy.Npz;
@@ -80,7 +81,7 @@ class ImageDecodingTest {
                 .put(plain, 2, plain.length - 2);
         assertThat(Image.decode(both.array()).pixels())
                 .isEqualTo(Image.decode(plain).pixels())
-                .isNotEqualTo(new StoredPixels().decode(plain));
+                .isNotEqualTo(new StoredPixels().decode(plain, Limits.DEFAULT));
     }
 
     @ParameterizedTest
@@ -105,7 +106,7 @@ class ImageDecodingTest {
             }
         }
         assertThatThrownBy(() -> Image.decode("P5 60000 60000 255 ".getBytes(UTF_8)))
-                .hasMessageContaining("but found 60000x60000");
+                .hasMessageContaining("60000x60000 is past the limit 'pixels'");
     }
 
     @Test

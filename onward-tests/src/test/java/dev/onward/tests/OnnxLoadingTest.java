@@ -248,10 +248,10 @@ class OnnxLoadingTest {
     @Test
     void refusesEndlessNestingAndExpansion() {
         Proto nested = graph(List.of(), "x");
-        for (int depth = 0; depth < 40; depth++) {
+        for (int depth = 0; depth < 110; depth++) {
             nested = graph(List.of(), "y", node("If", "x", "y", "then_branch", nested));
         }
-        assertRefused(model(21, nested), "nested at most");
+        assertRefused(model(21, nested), "past the limit 'nesting'");
         Proto main = graph(X, "y", call("f0", "x", "y"));
         assertRefused(model(21, main).add(25, function("f0", "p", "q", call("f0", "p", "q"))), "call itself");
         Proto doubling = model(21, main).add(25, function("f40", "p", "q", node("Neg", "p", "q")));

@@ -247,6 +247,6 @@ class RetiredFilesTest {
                                 .collect(Collectors.joining()) + "0\n";
         assertRefused(Files.writeString(folder.resolve("deep.t7"), nested), "found a table with none");
         String inItself = "4\n1\n3\nV 1\n13\nnn.Sequential\n3\n2\n1\n2\n7\nmodules\n3\n3\n1\n1\n1\n4\n1\n";
-        assertRefused(Files.writeString(folder.resolve("cycle.t7"), inItself), "nested 200 deep");
+        assertRefused(Files.writeString(folder.resolve("cycle.t7"), inItself), "past the limit 'nesting'");
     }
 }

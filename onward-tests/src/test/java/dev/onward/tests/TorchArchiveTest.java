@@ -89,13 +89,13 @@ class TorchArchiveTest {
 
     @Test
     void inputPastALimitIsRefused() throws IOException {
-        assertRefused(new Scripts(FORWARD + "  return " + "[".repeat(100_000)), "nested deeper than the limit");
-        assertRefused(new Scripts(FORWARD + "  return (self).forward(x, )"), "nested deeper than the limit");
+        assertRefused(new Scripts(FORWARD + "  return " + "[".repeat(100_000)), "past the limit 'nesting'");
+        assertRefused(new Scripts(FORWARD + "  return (self).forward(x, )"), "past the limit 'nesting'");
         assertRefused(new Scripts(FORWARD + "  return torch.mul([x], 1000000000)"), "past the limit");
         assertRefused(
                 identity().attributes(Scripts.text("a") + "]".repeat(50_000) + "a".repeat(49_999)),
-                "nested deeper than the limit");
-        assertRefused(identity().attributes(Scripts.text("a") + "]q\1h\1a"), "hold themselves");
+                "past the limit 'nesting'");
+        assertRefused(identity().attributes(Scripts.text("a") + "]q\1h\1a"), "hold itself");
         assertRefused(identity().with("code/__torch__.py", new byte[70_000_000]), "inflates to 70000000 bytes");
     }
 

@@ -8,6 +8,7 @@ import dev.onward.Device;
 import dev.onward.DeviceJpegs;
 import dev.onward.DeviceTensor;
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
 import dev.onward.source.ModelFiles;
@@ -72,11 +73,15 @@ public final class Image implements AutoCloseable {
 
     /** As {@link #decode(byte[], Device)}. */
     public static Image read(Path file, Device device) {
+        return read(file, device, Limits.DEFAULT);
+    }
+
+    public static Image read(Path file, Device device, Limits limits) {
         try {
             if (Files.size(file) > LARGEST_FILE) {
                 throw new OnwardException("expected at most " + LARGEST_FILE + " bytes, but found " + Files.size(file));
             }
-            return decode(Files.readAllBytes(file), device);
+            return decode(Files.readAllBytes(file), device, limits);
         } catch (IOException e) {
             throw ModelFiles.unreadable(file, e);
         } catch (OnwardException e) {
@@ -91,21 +96,29 @@ public final class Image implements AutoCloseable {
 
     /** As {@link #read(Path)}. */
     public static Image decode(byte[] file) {
-        Decoder.Decoded decoded = Decoder.decode(file);
+        return decodeOnHost(file, Limits.DEFAULT);
+    }
+
+    private static Image decodeOnHost(byte[] file, Limits limits) {
+        Decoder.Decoded decoded = Decoder.decode(file, limits);
         return ofDecoded(Orientations.upright(decoded.pixels(), decoded.orientation()));
     }
 
     /** Decodes an upright colour JPEG on a GPU that has nvJPEG, and leaves it there. All else is decoded on the host. */
     public static Image decode(byte[] file, Device device) {
+        return decode(file, device, Limits.DEFAULT);
+    }
+
+    public static Image decode(byte[] file, Device device, Limits limits) {
         boolean plain = DeviceJpegs.isAvailable(device)
                 && JpegHeader.endsProperly(file)
                 && JpegHeader.of(file)
                         .filter(jpeg -> jpeg.components() == 3 && jpeg.hasChroma())
                         .filter(jpeg -> jpeg.orientation() == Orientations.UPRIGHT)
-                        .filter(jpeg -> jpeg.pixels() > 0 && jpeg.pixels() <= Decoder.MOST_PIXELS)
+                        .filter(jpeg -> jpeg.pixels() > 0 && jpeg.pixels() <= limits.imagePixels())
                         .isPresent();
         Optional<DeviceTensor> pixels = plain ? DeviceJpegs.decode(device, file) : Optional.empty();
-        return pixels.isPresent() ? of(pixels.get(), PixelFormat.RGB) : decode(file);
+        return pixels.isPresent() ? of(pixels.get(), PixelFormat.RGB) : decodeOnHost(file, limits);
     }
 
     /** Copies the pixels. */

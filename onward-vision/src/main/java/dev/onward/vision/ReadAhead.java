@@ -35,7 +35,9 @@ final class ReadAhead {
                     pending.add(new Pending(
                             file,
                             CompletableFuture.supplyAsync(
-                                    () -> Image.read(file, task.device()).unified(), pool)));
+                                    () -> Image.read(file, task.device(), task.limits)
+                                            .unified(),
+                                    pool)));
                 }
                 List<Pending> batch = pending.stream().limit(task.batch()).toList();
                 outcomes(task, batch).forEach(report);

@@ -3,6 +3,7 @@ package dev.onward.vision;
 import static dev.onward.ElementType.UINT8;
 
 import dev.onward.Device;
+import dev.onward.Limits;
 import dev.onward.Model;
 import dev.onward.OnwardException;
 import dev.onward.Port;
@@ -44,6 +45,7 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
     }
 
     private final Device device;
+    final Limits limits;
     private final Variants variants;
     private final List<String> labels;
     private final int batch;
@@ -57,6 +59,7 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
             card = new ModelCard(file, model.metadata(), port, options);
         }
         this.device = options.load.device();
+        this.limits = options.load.limits();
         this.labels = card.labels();
         this.batch = card.batch();
         Steps steps = card.steps();
@@ -88,7 +91,8 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
                         settings);
             };
             return Model.compile(
-                    Network.of(ModelFiles.open(file, options.load.limits()), options.load.method()).within(images, results, whole),
+                    Network.of(ModelFiles.open(file, options.load.limits()), options.load.method())
+                            .within(images, results, whole),
                     options.load);
         });
         variants.get(DECODED);
@@ -133,7 +137,7 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
     }
 
     public R run(Path file) {
-        try (Image image = Image.read(file, device)) {
+        try (Image image = Image.read(file, device, limits)) {
             return run(image);
         }
     }

@@ -16,11 +16,6 @@ import java.util.Set;
 
 /** Caffe2's {@code predict_net.pb} with its {@code init_net.pb}. Either file may be given. */
 public final class Caffe2Format implements ModelFormat {
-    private static final Pairing PAIRING = new Pairing(
-            new Pairing.Half("the graph (predict_net.pb)", bytes -> isNet(bytes, false)),
-            new Pairing.Half("the weights (init_net.pb)", bytes -> isNet(bytes, true)),
-            "(?i)init|predict|net|\\.\\w+$|[-_.]");
-
     private static final int NAME_TAG = 0x0A;
     private static final int OPERATOR_TAG = 0x12;
 
@@ -54,14 +49,21 @@ public final class Caffe2Format implements ModelFormat {
         }
     }
 
+    private static Pairing pairing(Limits limits) {
+        return new Pairing(
+                new Pairing.Half("the graph (predict_net.pb)", bytes -> isNet(bytes, false, limits)),
+                new Pairing.Half("the weights (init_net.pb)", bytes -> isNet(bytes, true, limits)),
+                "(?i)init|predict|net|\\.\\w+$|[-_.]");
+    }
+
     /** An init net holds nothing but fills. */
-    private static boolean isNet(MemorySegment bytes, boolean ofWeights) {
+    private static boolean isNet(MemorySegment bytes, boolean ofWeights, Limits limits) {
         if (!startsLikeNet(
                 bytes.asSlice(0, Math.min(bytes.byteSize(), START_BYTES)).toArray(ValueLayout.JAVA_BYTE))) {
             return false;
         }
         try {
-            return Net.onlyFills(new Message(bytes)) == ofWeights;
+            return Net.onlyFills(new Message(bytes, limits)) == ofWeights;
         } catch (OnwardException _) {
             // Either half may be the damaged one, which reading it will then report.
             return true;
@@ -71,10 +73,11 @@ public final class Caffe2Format implements ModelFormat {
     @Override
     public SourceModel open(Path file, Limits limits) {
         return Mappings.open(files -> {
-            files.parse(file, Message::new);
-            Pairing.Pair pair = PAIRING.of(file);
-            Net init = files.parse(pair.weights(), bytes -> Net.read(new Message(bytes)));
-            return files.parse(pair.graph(), bytes -> new Caffe2Model(init, Net.read(new Message(bytes))));
+            // A file that is damaged or too large says so itself, before its other half is looked for.
+            files.parse(file, bytes -> new Message(bytes, limits).messages(2));
+            Pairing.Pair pair = pairing(limits).of(file);
+            Net init = files.parse(pair.weights(), bytes -> Net.read(new Message(bytes, limits)));
+            return files.parse(pair.graph(), bytes -> new Caffe2Model(init, Net.read(new Message(bytes, limits))));
         });
     }
 }

@@ -2,7 +2,6 @@ package dev.onward.formats.caffe2;
 
 import dev.onward.formats.files.Message;
 import dev.onward.formats.graphs.Step;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -34,7 +33,7 @@ record Net(List<Operator> operators, List<String> inputs, List<String> outputs) 
 
         /** An absent argument is an empty one. */
         Message argument(String name) {
-            return arguments.getOrDefault(name, new Message(MemorySegment.NULL));
+            return arguments.getOrDefault(name, Message.EMPTY);
         }
 
         /** This and the operators in its branches. */

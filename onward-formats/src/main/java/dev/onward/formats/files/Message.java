@@ -3,96 +3,126 @@ package dev.onward.formats.files;
 import com.google.protobuf.CodedInputStream;
 import com.google.protobuf.WireFormat;
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.ir.Cell;
 import dev.onward.ir.Elements;
+import dev.onward.ir.Limit;
 import dev.onward.ir.Sizes;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** One level of a protobuf message. Nested messages and byte strings stay slices of the file until they are asked for. */
 public final class Message {
-    /** Messages nest at most this deep, as in protobuf's own parsers. That is 32 levels of subgraphs. */
-    private static final int DEEPEST = 100;
+    /** No schema that is read numbers a field higher, so the others are skipped. */
+    private static final int HIGHEST_NUMBER = 63;
 
     /** A tag and the number or length after it. */
     private static final int LONGEST_HEADER = 20;
 
     private static final int SHORT_FLOAT_FIELD = 1 + Float.BYTES;
+    private static final Span NOWHERE = new Span(0);
+
+    public static final Message EMPTY = new Message(MemorySegment.NULL, Limits.DEFAULT);
 
     /** A number, or with {@code bytes} a string, a message or packed numbers. */
-    private record Field(long bits, @Nullable MemorySegment bytes) {}
+    private record Field(int number, long bits, @Nullable MemorySegment bytes, long end) {}
 
-    private final Map<Integer, List<Field>> fields = new HashMap<>();
-    private final int depth;
+    /** Where the fields of one number lie. Nothing is kept for each, since a field may take as little as two bytes. */
+    private static final class Span {
+        private final long start;
+        private long end;
+        private long count;
 
-    public Message(MemorySegment bytes) {
-        this(bytes, 0);
+        Span(long start) {
+            this.start = start;
+        }
     }
 
-    private Message(MemorySegment bytes, int depth) {
-        if (depth > DEEPEST) {
-            throw new OnwardException("expected messages nested at most " + DEEPEST + " deep, but found more");
-        }
+    private final Map<Integer, Span> spans = new HashMap<>();
+    private final MemorySegment source;
+    private final Limits limits;
+    private final int depth;
+
+    public Message(MemorySegment bytes, Limits limits) {
+        this(bytes, limits, 0);
+    }
+
+    private Message(MemorySegment bytes, Limits limits, int depth) {
+        Limit.NESTING.require(limits, depth, "a protobuf message");
+        this.source = bytes;
+        this.limits = limits;
         this.depth = depth;
-        try {
-            for (long position = 0; position < bytes.byteSize(); ) {
-                position += readField(bytes.asSlice(position));
+        for (long position = 0; position < bytes.byteSize(); ) {
+            Field field = fieldAt(position, false);
+            if (field.number <= HIGHEST_NUMBER) {
+                long start = position;
+                Span span = spans.computeIfAbsent(field.number, _ -> new Span(start));
+                span.end = field.end;
+                span.count++;
             }
+            position = field.end;
+        }
+    }
+
+    /** Only the field's header is streamed, since a stream copies its bytes and ends at 2 GB. */
+    private Field fieldAt(long position, boolean packs) {
+        CodedInputStream in = stream(source.asSlice(position, Math.min(source.byteSize() - position, LONGEST_HEADER)));
+        int tag;
+        long bits;
+        try {
+            tag = in.readTag();
+            bits = switch (WireFormat.getTagWireType(tag)) {
+                case WireFormat.WIRETYPE_VARINT, WireFormat.WIRETYPE_LENGTH_DELIMITED -> in.readRawVarint64();
+                case WireFormat.WIRETYPE_FIXED32 -> in.readRawLittleEndian32();
+                case WireFormat.WIRETYPE_FIXED64 -> in.readRawLittleEndian64();
+                default -> throw Cursor.damaged("a protobuf field", "wire type " + WireFormat.getTagWireType(tag));
+            };
         } catch (IOException e) {
             throw damaged(e);
         }
+        int number = WireFormat.getTagFieldNumber(tag);
+        long end = position + in.getTotalBytesRead();
+        if (WireFormat.getTagWireType(tag) == WireFormat.WIRETYPE_FIXED32 && end - position == SHORT_FLOAT_FIELD) {
+            MemorySegment run = runAt(position);
+            return new Field(number, bits, packs ? packed(run) : null, position + run.byteSize());
+        }
+        if (WireFormat.getTagWireType(tag) != WireFormat.WIRETYPE_LENGTH_DELIMITED) {
+            return new Field(number, bits, null, end);
+        }
+        if (bits < 0 || bits > source.byteSize() - end) {
+            throw Cursor.damaged(Long.toUnsignedString(bits) + " more bytes", source.byteSize() - end);
+        }
+        return new Field(number, bits, source.asSlice(end, bits), end + bits);
     }
 
-    /** Returns the field's length. Only its header is streamed, since a stream copies its bytes and ends at 2 GB. */
-    private long readField(MemorySegment rest) throws IOException {
-        CodedInputStream in = stream(rest.asSlice(0, Math.min(rest.byteSize(), LONGEST_HEADER)));
-        int tag = in.readTag();
-        long bits = switch (WireFormat.getTagWireType(tag)) {
-            case WireFormat.WIRETYPE_VARINT, WireFormat.WIRETYPE_LENGTH_DELIMITED -> in.readRawVarint64();
-            case WireFormat.WIRETYPE_FIXED32 -> in.readRawLittleEndian32();
-            case WireFormat.WIRETYPE_FIXED64 -> in.readRawLittleEndian64();
-            default -> throw Cursor.damaged("a protobuf field", "wire type " + WireFormat.getTagWireType(tag));
-        };
-        long length = in.getTotalBytesRead();
-        MemorySegment bytes = null;
-        if (WireFormat.getTagWireType(tag) == WireFormat.WIRETYPE_FIXED32 && length == SHORT_FLOAT_FIELD) {
-            bytes = packedRun(rest);
-            length *= bytes.byteSize() / Float.BYTES;
+    /** Floats that each repeat a one-byte tag, which is how Caffe2 stores its millions of weights. */
+    private MemorySegment runAt(long start) {
+        byte tag = source.get(ValueLayout.JAVA_BYTE, start);
+        long end = start + SHORT_FLOAT_FIELD;
+        while (end <= source.byteSize() - SHORT_FLOAT_FIELD && source.get(ValueLayout.JAVA_BYTE, end) == tag) {
+            end += SHORT_FLOAT_FIELD;
         }
-        if (WireFormat.getTagWireType(tag) == WireFormat.WIRETYPE_LENGTH_DELIMITED) {
-            long left = rest.byteSize() - length;
-            if (bits < 0 || bits > left) {
-                throw Cursor.damaged(Long.toUnsignedString(bits) + " more bytes", Long.toString(left));
-            }
-            bytes = rest.asSlice(length, bits);
-            length += bits;
-        }
-        fields.computeIfAbsent(WireFormat.getTagFieldNumber(tag), _ -> new ArrayList<>())
-                .add(new Field(bits, bytes));
-        return length;
+        return source.asSlice(start, end - start);
     }
 
-    /** Joins floats that each repeat a one-byte tag, which is how Caffe2 stores its millions of weights. */
-    private static MemorySegment packedRun(MemorySegment rest) {
-        byte tag = rest.get(ValueLayout.JAVA_BYTE, 0);
-        long count = 1;
-        while (count < rest.byteSize() / SHORT_FLOAT_FIELD
-                && rest.get(ValueLayout.JAVA_BYTE, count * SHORT_FLOAT_FIELD) == tag) {
-            count++;
-        }
+    private static MemorySegment packed(MemorySegment run) {
+        long count = run.byteSize() / SHORT_FLOAT_FIELD;
         MemorySegment packed = Elements.allocate(ElementType.FLOAT32, count);
         for (long i = 0; i < count; i++) {
             packed.setAtIndex(
-                    ValueLayout.JAVA_INT, i, rest.get(ValueLayout.JAVA_INT_UNALIGNED, i * SHORT_FLOAT_FIELD + 1));
+                    ValueLayout.JAVA_INT, i, run.get(ValueLayout.JAVA_INT_UNALIGNED, i * SHORT_FLOAT_FIELD + 1));
         }
         return packed;
     }
@@ -113,39 +143,53 @@ public final class Message {
     }
 
     public boolean has(int number) {
-        return fields.containsKey(number);
+        return spans.containsKey(number);
     }
 
-    private List<Field> all(int number) {
-        return fields.getOrDefault(number, List.of());
+    /** How often a field occurs, which takes no time to tell. */
+    public long count(int number) {
+        Span span = spans.get(number);
+        return span == null ? 0 : span.count;
     }
 
-    public List<MemorySegment> byteStrings(int number) {
-        List<MemorySegment> result = new ArrayList<>();
-        for (Field field : all(number)) {
+    private void forEach(int number, Consumer<Field> action) {
+        Span span = spans.getOrDefault(number, NOWHERE);
+        for (long position = span.start; position < span.end; ) {
+            Field field = fieldAt(position, true);
+            if (field.number == number) {
+                action.accept(field);
+            }
+            position = field.end;
+        }
+    }
+
+    private <T> List<T> each(int number, Function<MemorySegment, T> reader) {
+        List<T> result = new ArrayList<>();
+        forEach(number, field -> {
             if (field.bytes == null) {
                 throw Cursor.damaged("bytes in field " + number, "a number");
             }
-            result.add(field.bytes);
-        }
-        return result;
+            result.add(reader.apply(field.bytes));
+        });
+        return Collections.unmodifiableList(result);
+    }
+
+    public List<MemorySegment> byteStrings(int number) {
+        return each(number, bytes -> bytes);
     }
 
     public List<Message> messages(int number) {
-        return byteStrings(number).stream()
-                .map(bytes -> new Message(bytes, depth + 1))
-                .toList();
+        Limit.NODES.require(limits, count(number), "a protobuf message", 1, "nodes or other parts");
+        return each(number, bytes -> new Message(bytes, limits, depth + 1));
     }
 
     /** An absent message is an empty one. */
     public Message message(int number) {
-        return new Message(has(number) ? byteStrings(number).getLast() : MemorySegment.NULL, depth + 1);
+        return has(number) ? messages(number).getLast() : EMPTY;
     }
 
     public List<String> strings(int number) {
-        return byteStrings(number).stream()
-                .map(bytes -> new String(copy(bytes), StandardCharsets.UTF_8))
-                .toList();
+        return each(number, bytes -> new String(copy(bytes), StandardCharsets.UTF_8));
     }
 
     public String string(int number) {
@@ -160,25 +204,26 @@ public final class Message {
     /** Varints, packed or not. */
     public long[] integers(int number) {
         LongStream.Builder values = LongStream.builder();
-        try {
-            for (Field field : all(number)) {
-                if (field.bytes == null) {
-                    values.add(field.bits);
-                    continue;
-                }
+        forEach(number, field -> {
+            if (field.bytes == null) {
+                values.add(field.bits);
+                return;
+            }
+            try {
                 for (CodedInputStream in = stream(field.bytes); !in.isAtEnd(); ) {
                     values.add(in.readRawVarint64());
                 }
+            } catch (IOException e) {
+                throw damaged(e);
             }
-        } catch (IOException e) {
-            throw damaged(e);
-        }
+        });
         return values.build().toArray();
     }
 
     /** The bytes of floats or doubles, packed or not. One packed run is not copied. */
     public MemorySegment fixed(int number, ElementType type) {
-        List<Field> parts = all(number);
+        List<Field> parts = new ArrayList<>();
+        forEach(number, parts::add);
         long size = 0;
         for (Field part : parts) {
             size += part.bytes == null ? type.bytes() : part.bytes.byteSize();

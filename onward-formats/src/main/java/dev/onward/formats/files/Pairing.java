@@ -23,9 +23,9 @@ public record Pairing(Half graph, Half weights, String affixes) {
     /** One of the two kinds of file, with a test of a file's content. */
     public record Half(String description, Predicate<MemorySegment> recognises) {
         private boolean is(Path file) {
-            try (Mappings files = new Mappings()) {
-                return Files.isRegularFile(file) && Files.isReadable(file) && recognises.test(files.map(file));
-            }
+            return Files.isRegularFile(file)
+                    && Files.isReadable(file)
+                    && Mappings.read(files -> recognises.test(files.map(file)));
         }
     }
 

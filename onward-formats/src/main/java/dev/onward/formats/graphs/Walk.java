@@ -4,6 +4,7 @@ import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.ir.ControlFlow;
 import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Limit;
 import dev.onward.ir.NeedsStructure;
 import dev.onward.ir.Val;
 import dev.onward.ops.Indices;
@@ -114,13 +115,14 @@ public abstract class Walk<S extends Step> {
     }
 
     private void build(GraphBuilder g, S step) {
+        g.countStep();
         String origin = describe(step);
         g.origin(origin);
         List<@Nullable Val> inputs = new ArrayList<>();
         try {
             step.inputs().forEach(name -> inputs.add(lookUp(name)));
             define(step.outputs(), apply(g, step, inputs));
-        } catch (StepFailure e) {
+        } catch (StepFailure | Limit.Runaway e) {
             throw e;
         } catch (OnwardException e) {
             throw new StepFailure(origin, inputs, e.getMessage(), e);

@@ -31,7 +31,7 @@ public final class MxnetFormat implements ModelFormat {
     @Override
     public SourceModel open(Path file, Limits limits) {
         Pairing.Pair pair = PAIRING.of(file);
-        SymbolFile symbol = SymbolFile.read(pair.graph());
+        SymbolFile symbol = SymbolFile.read(pair.graph(), limits);
         return Mappings.open(files -> {
             Map<String, Tensor> arrays =
                     files.parse(pair.weights(), ArrayFile::read).byName();

@@ -5,9 +5,10 @@ import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.formats.files.Cursor;
-import dev.onward.formats.files.Mappings;
+import dev.onward.formats.files.JsonSize;
 import dev.onward.source.ModelFiles;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
@@ -21,6 +22,7 @@ import java.util.Map;
 /** The nodes of a {@code -symbol.json} in order, and the entries that are its outputs. */
 record SymbolFile(List<Node> nodes, List<Entry> heads) {
     private static final int START_BYTES = 4096;
+    private static final JsonFactory FACTORY = new JsonFactory();
 
     /** One output of a node. */
     record Entry(int node, int output) {}
@@ -40,8 +42,9 @@ record SymbolFile(List<Node> nodes, List<Entry> heads) {
                 && (start.contains("\"arg_nodes\"") || (start.contains("\"nodes\"") && start.contains("\"op\"")));
     }
 
-    static SymbolFile read(Path file) {
-        try (JsonParser json = new JsonFactory().createParser(Files.newInputStream(file))) {
+    static SymbolFile read(Path file, Limits limits) {
+        try (JsonParser json = FACTORY.createParser(Files.newInputStream(file))) {
+            JsonSize.require(FACTORY.createParser(Files.newInputStream(file)), limits);
             json.nextToken();
             List<Node> nodes = new ArrayList<>();
             List<Entry> heads = new ArrayList<>();
@@ -52,7 +55,9 @@ record SymbolFile(List<Node> nodes, List<Entry> heads) {
                     default -> json.skipChildren();
                 }
             });
-            return Mappings.naming(file, () -> checked(nodes, heads));
+            return checked(nodes, heads);
+        } catch (OnwardException e) {
+            throw new OnwardException(file + ": " + e.getMessage(), e);
         } catch (JsonProcessingException e) {
             throw new OnwardException(
                     file + ": the graph is cut off or damaged: "

@@ -7,9 +7,11 @@ import static java.nio.charset.StandardCharsets.UTF_32LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
 import dev.onward.formats.files.AtomicFile;
+import dev.onward.ir.Limit;
 import dev.onward.ir.Sizes;
 import dev.onward.source.ModelFiles;
 import java.io.IOException;
@@ -46,27 +48,33 @@ public final class Npy {
     }
 
     public static Tensor read(Path file) {
+        return read(file, Limits.DEFAULT);
+    }
+
+    public static Tensor read(Path file, Limits limits) {
         try (InputStream in = Files.newInputStream(file)) {
-            return read(in, Files.size(file), file.toString());
+            return read(in, Files.size(file), file.toString(), limits);
         } catch (IOException e) {
             throw ModelFiles.unreadable(file, e);
         }
     }
 
     /** Reads a stream of known length, so that a damaged header cannot ask for more memory than that. */
-    static Tensor read(InputStream in, long length, String origin) throws IOException {
+    static Tensor read(InputStream in, long length, String origin, Limits limits) throws IOException {
         try {
             Header header = Header.read(in);
             Dtype dtype = header.dtype();
             ElementType type = dtype.type();
             long[] shape = header.shape().stream().mapToLong(Long::longValue).toArray();
             int count = Sizes.count(shape);
+            Limit.NESTING.require(limits, shape.length, "the array's shape");
+            Limit.TENSOR.require(limits, (long) count * dtype.bytes(), "the array");
             MemorySegment data = elements(in, (long) count * dtype.bytes(), length);
             if (header.fortranOrder()) {
                 data = rowMajor(data, shape, count, dtype.bytes());
             }
             if (type == ElementType.STRING) {
-                return Tensor.of(strings(data, dtype, count), shape);
+                return Tensor.of(strings(data, dtype, count, limits), shape);
             }
             if (dtype.bigEndian()) {
                 swapBytes(data, dtype.bytes());
@@ -131,8 +139,11 @@ public final class Npy {
         }
     }
 
-    private static List<String> strings(MemorySegment data, Dtype dtype, int count) {
+    private static List<String> strings(MemorySegment data, Dtype dtype, int count, Limits limits) {
         Charset charset = dtype.kind() == 'S' ? UTF_8 : dtype.bigEndian() ? UTF_32BE : UTF_32LE;
+        if (dtype.bytes() == 0) {
+            Limit.NODES.require(limits, count, "an array of empty texts", 1, "items");
+        }
         List<String> strings = new ArrayList<>();
         for (long i = 0; i < count; i++) {
             String padded =

@@ -1,5 +1,6 @@
 package dev.onward.formats.onnx;
 
+import dev.onward.Limits;
 import dev.onward.formats.files.Mappings;
 import dev.onward.formats.files.Message;
 import dev.onward.source.ModelFiles;
@@ -17,20 +18,19 @@ public final class ExternalData {
 
     /** Their names as the model gives them, unchecked and relative to its folder. A file that is not ONNX has none. */
     public static List<String> locations(Path file) {
-        try (InputStream in = Files.newInputStream(file);
-                Mappings mappings = new Mappings()) {
+        try (InputStream in = Files.newInputStream(file)) {
             byte[] start = in.readNBytes(1);
             if (start.length == 0 || !new OnnxFormat().recognises(start)) {
                 return List.of();
             }
-            return new MappedFiles(file, mappings)
+            return Mappings.read(mappings -> new MappedFiles(file, mappings, Limits.DEFAULT)
                     .parse(model -> ofModel(model)
                             .filter(tensor -> tensor.integer(14) == 1)
                             .flatMap(tensor -> fields(tensor, 13))
                             .filter(entry -> entry.string(1).equals("location"))
                             .map(entry -> entry.string(2))
                             .distinct()
-                            .toList());
+                            .toList()));
         } catch (IOException e) {
             throw ModelFiles.unreadable(file, e);
         }

@@ -3,6 +3,7 @@ package dev.onward.formats.onnx;
 import static dev.onward.ElementType.UINT8;
 import static dev.onward.ir.Scalar.F32;
 
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.ir.Dim;
 import dev.onward.ir.GraphBuilder;
@@ -25,6 +26,7 @@ final class ImageDecoding {
                 .findFirst()
                 .orElseThrow(() -> new OnwardException("decoding an image needs onward-vision on the class path"));
         GraphBuilder g = n.g();
+        Limits limits = g.limits();
         List<Dim> shape =
                 List.of(Symbol.size("height").dim(), Symbol.size("width").dim(), Dim.of(3));
         Val rgb = Texts.onHost(
@@ -32,7 +34,7 @@ final class ImageDecoding {
                 List.of(n.input(0)),
                 UINT8,
                 shape,
-                inputs -> decoder.decode(inputs.getFirst().toByteArray()));
+                inputs -> decoder.decode(inputs.getFirst().toByteArray(), limits));
         return switch (format) {
             case "RGB" -> rgb;
             case "BGR" ->

@@ -1,5 +1,6 @@
 package dev.onward.formats.onnx;
 
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.formats.files.Mappings;
 import dev.onward.formats.files.Message;
@@ -16,18 +17,20 @@ import java.util.function.Function;
 
 /** Maps a file and the external data beside it. */
 final class MappedFiles {
+    final Limits limits;
     private final Path main;
     private final Mappings files;
     private final Map<String, MemorySegment> external = new HashMap<>();
 
-    MappedFiles(Path main, Mappings files) {
+    MappedFiles(Path main, Mappings files, Limits limits) {
+        this.limits = limits;
         this.main = main;
         this.files = files;
     }
 
     /** Parses the main file, and puts its name in front of any error. */
     <T> T parse(Function<Message, T> reader) {
-        return files.parse(main, bytes -> reader.apply(new Message(bytes)));
+        return files.parse(main, bytes -> reader.apply(new Message(bytes, limits)));
     }
 
     /** The bytes that a tensor's {@code external_data} entries point at. */

@@ -1,10 +1,12 @@
 package dev.onward.formats.onnx;
 
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.Tensor;
 import dev.onward.formats.files.Message;
+import dev.onward.ir.Limit;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -14,7 +16,15 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /** Decodes {@code ModelProto}. The numbers are those of the fields in {@code onnx.proto}. */
-record ModelReader(TensorReader tensors) {
+final class ModelReader {
+    private final TensorReader tensors;
+    private final Limits limits;
+    private long nodeCount;
+
+    ModelReader(TensorReader tensors, Limits limits) {
+        this.tensors = tensors;
+        this.limits = limits;
+    }
 
     OnnxModel model(Message model) {
         if (!model.has(7)) {
@@ -53,8 +63,8 @@ record ModelReader(TensorReader tensors) {
     private OnnxModel.Body function(Message function, Map<String, Integer> modelOpsets) {
         Map<String, Integer> opsets = new HashMap<>(modelOpsets);
         opsets.putAll(opsets(function.messages(9)));
-        OnnxGraph graph = new OnnxGraph(
-                untyped(function.strings(4)), Map.of(), nodes(function.messages(7)), untyped(function.strings(5)));
+        OnnxGraph graph =
+                new OnnxGraph(untyped(function.strings(4)), Map.of(), nodes(function, 7), untyped(function.strings(5)));
         return new OnnxModel.Body(graph, opsets, attributes(function.messages(11)));
     }
 
@@ -68,12 +78,13 @@ record ModelReader(TensorReader tensors) {
         Map<String, Tensor> initialisers = new LinkedHashMap<>();
         graph.messages(5).forEach(tensor -> initialisers.put(TensorReader.name(tensor), tensors.dense(tensor)));
         graph.messages(15).forEach(tensor -> initialisers.put(TensorReader.sparseName(tensor), tensors.sparse(tensor)));
-        return new OnnxGraph(
-                ports(graph.messages(11)), initialisers, nodes(graph.messages(1)), ports(graph.messages(12)));
+        return new OnnxGraph(ports(graph.messages(11)), initialisers, nodes(graph, 1), ports(graph.messages(12)));
     }
 
-    private List<OnnxNode> nodes(List<Message> nodes) {
-        return OnnxNode.inOrder(nodes.stream()
+    private List<OnnxNode> nodes(Message owner, int number) {
+        nodeCount += owner.count(number);
+        Limit.NODES.require(limits, nodeCount, "the model");
+        return OnnxNode.inOrder(owner.messages(number).stream()
                 .map(node -> new OnnxNode(
                         node.string(3),
                         new OnnxNode.OperatorName(domain(node.string(7)), node.string(4), node.string(8)),

@@ -29,10 +29,10 @@ public final class OnnxFormat implements ModelFormat {
     @Override
     public SourceModel open(Path file, Limits limits) {
         return Mappings.open(mappings -> {
-            MappedFiles files = new MappedFiles(file, mappings);
+            MappedFiles files = new MappedFiles(file, mappings, limits);
             return files.parse(message -> {
-                OnnxModel model = new ModelReader(new TensorReader(files)).model(message);
-                Survey.requireSupported(model);
+                OnnxModel model = new ModelReader(new TensorReader(files), limits).model(message);
+                Survey.requireSupported(model, limits);
                 return new Source(model);
             });
         });

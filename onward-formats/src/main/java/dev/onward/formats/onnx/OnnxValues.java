@@ -1,6 +1,7 @@
 package dev.onward.formats.onnx;
 
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.Tensor;
@@ -37,12 +38,20 @@ public final class OnnxValues {
 
     /** Reads a {@code TensorProto}. */
     public static Tensor readTensor(Path file) {
-        return parse(file, OnnxValues::tensor);
+        return readTensor(file, Limits.DEFAULT);
+    }
+
+    public static Tensor readTensor(Path file, Limits limits) {
+        return parse(file, limits, OnnxValues::tensor);
     }
 
     /** Reads a value for a port, whose declaration tells which message the file holds; the file itself does not. */
     public static Value read(Path file, Port port) {
-        return parse(file, (reader, message) -> {
+        return read(file, port, Limits.DEFAULT);
+    }
+
+    public static Value read(Path file, Port port, Limits limits) {
+        return parse(file, limits, (reader, message) -> {
             if (port.optional()) {
                 return reader.optional(message);
             }
@@ -54,11 +63,11 @@ public final class OnnxValues {
         });
     }
 
-    private static <T> T parse(Path file, BiFunction<OnnxValues, Message, T> reader) {
-        try (Mappings mappings = new Mappings()) {
-            MappedFiles files = new MappedFiles(file, mappings);
+    private static <T> T parse(Path file, Limits limits, BiFunction<OnnxValues, Message, T> reader) {
+        return Mappings.read(mappings -> {
+            MappedFiles files = new MappedFiles(file, mappings, limits);
             return files.parse(message -> reader.apply(new OnnxValues(files), message));
-        }
+        });
     }
 
     /** A copy, since the file is closed again. */

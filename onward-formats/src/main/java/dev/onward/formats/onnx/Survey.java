@@ -1,7 +1,9 @@
 package dev.onward.formats.onnx;
 
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.formats.graphs.Registry;
+import dev.onward.ir.Limit;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -10,39 +12,32 @@ final class Survey {
     /** The newest version of the default domain whose meaning is known. */
     private static final int NEWEST_OPSET = 27;
 
-    private static final int DEEPEST = 64;
-    private static final long MOST_NODES = 2_000_000;
-
     private final OnnxModel model;
+    private final Limits limits;
     private final Set<String> unsupported = new TreeSet<>();
     private long nodes;
 
-    private Survey(OnnxModel model) {
+    private Survey(OnnxModel model, Limits limits) {
+        this.limits = limits;
         this.model = model;
     }
 
-    static void requireSupported(OnnxModel model) {
-        Survey survey = new Survey(model);
+    static void requireSupported(OnnxModel model, Limits limits) {
+        Survey survey = new Survey(model, limits);
         survey.visit(model.main(), model.main().graph(), 0, 1);
         Registry.refuse("operators", survey.unsupported);
     }
 
     /** Visits a graph that will be built about so many times. */
     private void visit(OnnxModel.Body body, OnnxGraph graph, int depth, long builds) {
-        if (depth > DEEPEST) {
-            throw new OnwardException("expected functions and subgraphs nested at most " + DEEPEST
-                    + " deep, but found more; a function may not call itself");
-        }
+        Limit.NESTING.require(limits, depth, "a subgraph or a function, which may not call itself,");
         int version = body.opsets().getOrDefault("", 0);
         if (version > NEWEST_OPSET) {
             throw new OnwardException("expected an opset up to " + NEWEST_OPSET + ", but found " + version);
         }
         for (OnnxNode node : graph.nodes()) {
             nodes += builds;
-            if (nodes > MOST_NODES) {
-                throw new OnwardException(
-                        "expected at most " + MOST_NODES + " nodes once functions are expanded, but found more");
-            }
+            Limit.NODES.require(limits, nodes, "the model, once functions are expanded,");
             OnnxModel.Body function = model.functions().get(node.operator());
             if (function != null) {
                 visit(function, function.graph(), depth + 1, builds);

@@ -6,6 +6,7 @@ import dev.onward.Tensor;
 import dev.onward.formats.files.Message;
 import dev.onward.ir.Cell;
 import dev.onward.ir.Elements;
+import dev.onward.ir.Limit;
 import dev.onward.ir.Sizes;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -71,6 +72,7 @@ final class TensorReader {
         ElementType type = DataTypes.of(tensor.integer(DATA_TYPE));
         long[] shape = tensor.integers(DIMS);
         long count = Sizes.count(shape);
+        Limit.TENSOR.require(files.limits, count * type.bytes(), type + Arrays.toString(shape));
         if (type == ElementType.STRING) {
             return Tensor.of(tensor.strings(STRING_DATA), shape);
         }
@@ -126,6 +128,7 @@ final class TensorReader {
         Tensor values = dense(sparse.message(SPARSE_VALUES));
         long[] shape = sparse.integers(SPARSE_DIMS);
         int count = Sizes.count(shape);
+        Limit.TENSOR.require(files.limits, (long) count * values.type().bytes(), "a sparse tensor");
         sparseElements += count;
         if (sparseElements > MOST_SPARSE_ELEMENTS) {
             throw new OnwardException("expected sparse tensors of at most " + MOST_SPARSE_ELEMENTS

@@ -3,6 +3,7 @@ package dev.onward.formats.torch;
 import dev.onward.Method;
 import dev.onward.OnwardException;
 import dev.onward.Port;
+import dev.onward.formats.files.Mappings;
 import dev.onward.formats.torch.archive.Dtype;
 import dev.onward.formats.torch.archive.Pickled;
 import dev.onward.formats.torch.archive.StoredTensor;
@@ -66,12 +67,12 @@ final class ExportArchive implements Library {
         this.code = new ExportGraph(graph, "");
     }
 
-    Source open(Runnable release) {
+    Source open(Mappings mappings) {
         try {
             methods = Map.of(Method.FORWARD, forward());
             Map<String, Object> state = new LinkedHashMap<>(tensors("weights", "serialized_state_dict.pt"));
             state.putAll(tensors("constants", "serialized_constants.pt"));
-            return new TorchModule(this, new Pickled.Instance(CLASS, state), ports, release);
+            return new TorchModule(this, new Pickled.Instance(CLASS, state), ports, mappings);
         } catch (IndexOutOfBoundsException | NoSuchElementException | ClassCastException e) {
             throw new OnwardException("the program's graph and signature do not fit together", e);
         }
@@ -96,7 +97,7 @@ final class ExportArchive implements Library {
     }
 
     private Object checkpoint(String entry) {
-        return Unpickler.read(new Zip(zip.bytes(entry)), "data");
+        return Unpickler.read(zip.nested(entry), "data");
     }
 
     private Object tensor(String folder, Json stored) {
@@ -164,18 +165,20 @@ final class ExportArchive implements Library {
         return new Expression.Attribute(SELF, spec.only().get(kind + "_name").text());
     }
 
-    private static Json tree(Json spec) {
-        return Json.parse("the structure of the inputs or outputs", spec.text())
+    private Json tree(Json spec) {
+        return Json.parse("the structure of the inputs or outputs", spec.text(), zip.limits())
                 .items()
                 .get(1);
     }
 
     /** The keys of a dict, or of a class that flattens as one. */
-    private static List<Expression> keys(Json tree) {
+    private List<Expression> keys(Json tree) {
         String type = tree.get("type").text();
         Json context = type.endsWith("tuple") || type.endsWith("list") ? new Json(List.of()) : tree.get("context");
-        List<Json> keys =
-                (context.value() instanceof String text ? Json.parse("a dict's keys", text) : context).items();
+        List<Json> keys = (context.value() instanceof String text
+                        ? Json.parse("a dict's keys", text, zip.limits())
+                        : context)
+                .items();
         boolean dataclass = !keys.isEmpty() && keys.getFirst().value() instanceof List<?>;
         return (dataclass ? keys.getFirst().items() : keys)
                 .stream().<Expression>map(key -> new Constant(key.value())).toList();

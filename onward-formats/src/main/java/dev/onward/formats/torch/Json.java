@@ -3,9 +3,10 @@ package dev.onward.formats.torch;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.json.JsonReadFeature;
+import dev.onward.Limits;
 import dev.onward.OnwardException;
+import dev.onward.formats.files.JsonSize;
 import dev.onward.formats.torch.archive.Pickled;
 import dev.onward.formats.torch.archive.Zip;
 import java.io.IOException;
@@ -14,20 +15,19 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** A JSON value, whose accessors fail with what was expected. Jackson limits the nesting. */
+/** A JSON value, whose accessors fail with what was expected.  */
 record Json(Object value) {
     private static final JsonFactory FACTORY = JsonFactory.builder()
             .enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS)
-            .streamReadConstraints(
-                    StreamReadConstraints.builder().maxNestingDepth(256).build())
             .build();
 
     static Json read(Zip zip, String entry) {
-        return parse(entry, zip.text(entry));
+        return parse(entry, zip.text(entry), zip.limits());
     }
 
-    static Json parse(String what, String text) {
+    static Json parse(String what, String text, Limits limits) {
         try (JsonParser parser = FACTORY.createParser(text)) {
+            JsonSize.require(FACTORY.createParser(text), limits);
             parser.nextToken();
             return read(parser);
         } catch (IOException e) {

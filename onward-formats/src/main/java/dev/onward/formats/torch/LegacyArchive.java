@@ -1,6 +1,7 @@
 package dev.onward.formats.torch;
 
 import dev.onward.OnwardException;
+import dev.onward.formats.files.Mappings;
 import dev.onward.formats.torch.archive.Dtype;
 import dev.onward.formats.torch.archive.Pickled;
 import dev.onward.formats.torch.archive.StoredTensor;
@@ -34,8 +35,8 @@ final class LegacyArchive {
                 : pickled instanceof List<?> items ? items : List.of();
     }
 
-    Source open(Runnable release) {
-        return new TorchModule(code, module(model.get("mainModule")), Map.of(), release);
+    Source open(Mappings mappings) {
+        return new TorchModule(code, module(model.get("mainModule")), Map.of(), mappings);
     }
 
     private StoredTensor tensor(Json tensor) {
@@ -57,7 +58,7 @@ final class LegacyArchive {
         Map<String, Definition.Def> methods = new LinkedHashMap<>();
         if (module.has("torchscriptArena")) {
             String file = module.get("torchscriptArena").get("key").text();
-            Parser.parse(file, zip.text(file)).forEach((name, definition) -> {
+            Parser.parse(file, zip.text(file), zip.limits()).forEach((name, definition) -> {
                 if (definition instanceof Definition.Def method) {
                     methods.put(name, method);
                 }

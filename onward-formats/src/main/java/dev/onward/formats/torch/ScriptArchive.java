@@ -1,6 +1,7 @@
 package dev.onward.formats.torch;
 
 import dev.onward.OnwardException;
+import dev.onward.formats.files.Mappings;
 import dev.onward.formats.torch.archive.Pickled;
 import dev.onward.formats.torch.archive.Unpickler;
 import dev.onward.formats.torch.archive.Zip;
@@ -39,10 +40,10 @@ final class ScriptArchive implements Library {
         this.version = Integer.parseInt(stated);
     }
 
-    static Source open(Zip zip, Runnable release) {
+    static Source open(Zip zip, Mappings mappings) {
         if (Unpickler.read(zip, "constants") instanceof Pickled.Tuple(var constants)
                 && Unpickler.read(zip, "data") instanceof Pickled.Instance root) {
-            return new TorchModule(new ScriptArchive(zip, "code/", constants), root, Map.of(), release);
+            return new TorchModule(new ScriptArchive(zip, "code/", constants), root, Map.of(), mappings);
         }
         throw new OnwardException("expected a tuple in constants.pkl and a module in data.pkl");
     }
@@ -59,7 +60,7 @@ final class ScriptArchive implements Library {
         }
         String file = folder + name.substring(0, dot).replace('.', '/') + ".py";
         return zip.has(file)
-                ? files.computeIfAbsent(file, _ -> Parser.parse(file, zip.text(file)))
+                ? files.computeIfAbsent(file, _ -> Parser.parse(file, zip.text(file), zip.limits()))
                         .get(name.substring(dot + 1))
                 : null;
     }

@@ -2,15 +2,12 @@ package dev.onward.formats.torch;
 
 import dev.onward.Limits;
 import dev.onward.OnwardException;
+import dev.onward.formats.files.Mappings;
 import dev.onward.formats.torch.archive.Zip;
-import dev.onward.source.ModelFiles;
 import dev.onward.source.ModelFormat;
 import dev.onward.source.Source;
-import java.io.IOException;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 
@@ -37,34 +34,25 @@ public final class TorchFormat implements ModelFormat {
 
     @Override
     public Source open(Path file, Limits limits) {
-        Arena arena = Arena.ofShared();
-        try (FileChannel channel = FileChannel.open(file)) {
-            return open(channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena), arena::close);
-        } catch (IOException e) {
-            arena.close();
-            throw ModelFiles.unreadable(file, e);
-        } catch (RuntimeException e) {
-            arena.close();
-            throw e instanceof OnwardException ? new OnwardException(file + ": " + e.getMessage(), e) : e;
-        }
+        return Mappings.keep(files -> files.parse(file, bytes -> open(bytes, files, limits)));
     }
 
-    private static Source open(MemorySegment bytes, Runnable release) {
-        if (bytes.get(ValueLayout.JAVA_BYTE, 0) != 'P') {
+    private static Source open(MemorySegment bytes, Mappings files, Limits limits) {
+        if (bytes.byteSize() == 0 || bytes.get(ValueLayout.JAVA_BYTE, 0) != 'P') {
             throw new OnwardException(CHECKPOINT);
         }
-        Zip zip = new Zip(bytes);
+        Zip zip = new Zip(bytes, limits);
         if (zip.has("byteorder") && !zip.text("byteorder").strip().equals("little")) {
             throw new OnwardException("expected a little-endian file, but found a big-endian one");
         }
         if (ExportArchive.recognises(zip)) {
-            return new ExportArchive(zip).open(release);
+            return new ExportArchive(zip).open(files);
         }
         if (zip.has("constants.pkl") && zip.has("data.pkl")) {
-            return ScriptArchive.open(zip, release);
+            return ScriptArchive.open(zip, files);
         }
         if (zip.has("model.json")) {
-            return new LegacyArchive(zip).open(release);
+            return new LegacyArchive(zip).open(files);
         }
         throw new OnwardException(
                 zip.has("data.pkl")

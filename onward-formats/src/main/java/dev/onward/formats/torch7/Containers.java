@@ -1,12 +1,16 @@
 package dev.onward.formats.torch7;
 
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.formats.graphs.Registry;
 import dev.onward.formats.graphs.Step;
+import dev.onward.ir.Limit;
 import dev.onward.ir.Val;
 import dev.onward.ops.Rearrangements;
 import dev.onward.ops.Shapes;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -15,12 +19,13 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.IntFunction;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /** Lays a tree of containers out as a list of steps over named tensors. */
 final class Containers {
-    private static final int DEEPEST = 200;
-    private static final int MOST_LAYERS = 100_000;
+    private static final Pattern PACKAGE = Pattern.compile("^(nn|cudnn)\\.");
+    private static final Pattern TAKES_TABLE = Pattern.compile("C\\w+Table|JoinTable|MM");
     private static final int MOST_INPUTS = 4096;
 
     /**
@@ -40,10 +45,12 @@ final class Containers {
     private final Registry<Call> layers;
     private final List<LayerStep> steps = new ArrayList<>();
     private final Set<String> unsupported = new HashSet<>();
+    private final Limits limits;
     private int depth;
     private int visited;
 
-    Containers(Registry<Call> layers) {
+    Containers(Registry<Call> layers, Limits limits) {
+        this.limits = limits;
         this.layers = layers;
     }
 
@@ -51,10 +58,10 @@ final class Containers {
         return steps;
     }
 
-    /** Adds the steps of a whole network, and returns its output. */
-    Activity layOut(Lua.Table network, Activity input) {
+    /** Adds the steps of a whole network, and returns the names of its outputs. */
+    List<String> layOut(Lua.Table network, Activity input) {
         try {
-            return forward(network, input);
+            return names(forward(network, input));
         } finally {
             // What an unknown layer yields is a guess, so it also explains any failure after it.
             Registry.refuse("layers (a custom Lua class keeps its behaviour outside the file)", unsupported);
@@ -62,14 +69,12 @@ final class Containers {
     }
 
     private static String kind(Lua.Table layer) {
-        return layer.type().replaceFirst("^(nn|cudnn)\\.", "");
+        return PACKAGE.matcher(layer.type()).replaceFirst("");
     }
 
     private Activity forward(Lua.Table layer, Activity x) {
-        if (++depth > DEEPEST || ++visited > MOST_LAYERS) {
-            throw new OnwardException(
-                    "expected at most " + MOST_LAYERS + " layers nested " + DEEPEST + " deep, but found more");
-        }
+        Limit.NESTING.require(limits, ++depth, "the network");
+        Limit.NODES.require(limits, ++visited, "the network");
         Activity result = switch (kind(layer)) {
             case "Sequential", "SpatialLPPooling" -> {
                 Activity current = x;
@@ -162,11 +167,36 @@ final class Containers {
         };
     }
 
-    private static List<Activity> leaves(Lua.Table layer, Activity table) {
+    private List<Activity> leaves(Lua.Table layer, Activity table) {
         if (table instanceof Activity.Stacked) {
             throw new OnwardException(layer + ": the table of an nn.SplitTable is not supported here");
         }
-        return table.names().<Activity>map(Activity.Named::new).toList();
+        return leaves(table);
+    }
+
+    private List<Activity> leaves(Activity table) {
+        return names(table).stream().<Activity>map(Activity.Named::new).toList();
+    }
+
+    /** The tensors, depth first. Tables may share parts, so that a few layers make a huge one: each part counts. */
+    List<String> names(Activity table) {
+        List<String> names = new ArrayList<>();
+        Deque<Activity> open = new ArrayDeque<>(List.of(table));
+        while (!open.isEmpty()) {
+            Activity next = open.pop();
+            List<? extends Activity> parts = switch (next) {
+                case Activity.Items(var items) -> items;
+                case Activity.Input(var _, var known) when !known.isEmpty() -> known;
+                case Activity.Leaf leaf -> {
+                    names.add(leaf.name());
+                    yield List.of();
+                }
+            };
+            visited += parts.size();
+            Limit.NODES.require(limits, visited, "the network");
+            parts.reversed().forEach(open::push);
+        }
+        return names;
     }
 
     private Activity leaf(Lua.Table layer, Activity x) {
@@ -178,7 +208,7 @@ final class Containers {
             }
             return x;
         }
-        boolean takesTable = kind.matches("C\\w+Table|JoinTable|MM");
+        boolean takesTable = TAKES_TABLE.matcher(kind).matches();
         if (takesTable && x instanceof Activity.Input input && input.parts().isEmpty()) {
             // Only a gradient that was left in the layer shows how many tensors it joins.
             int seen = layer.get("gradInput") instanceof Lua.Table gradients
@@ -196,7 +226,7 @@ final class Containers {
 
     /** A layer that works in place changes its input for the branches that read it later, as it does in Torch. */
     private Activity.Named add(Lua.Table layer, Function<Call, Val> body, Activity x) {
-        List<String> inputs = x.names().limit(MOST_LAYERS).toList();
+        List<String> inputs = names(x);
         boolean unstacks = x instanceof Activity.Stacked;
         if (x instanceof Activity.Items table
                 && table.items().stream()

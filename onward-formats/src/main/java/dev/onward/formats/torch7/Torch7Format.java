@@ -26,7 +26,8 @@ public final class Torch7Format implements ModelFormat {
 
     @Override
     public SourceModel open(Path file, Limits limits) {
-        return Mappings.open(files -> files.parse(file, bytes -> new Torch7Model(network(LuaReader.read(bytes)))));
+        return Mappings.open(files ->
+                files.parse(file, bytes -> new Torch7Model(network(LuaReader.read(bytes)), limits)));
     }
 
     private static Lua.Table network(@Nullable Object root) {

@@ -1,6 +1,7 @@
 package dev.onward.formats.torch7;
 
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.Port;
 import dev.onward.formats.graphs.Ports;
 import dev.onward.formats.graphs.Registry;
@@ -30,17 +31,17 @@ final class Torch7Model implements SourceModel {
     private final List<Port> inputs;
     private final List<String> results;
 
-    Torch7Model(Lua.Table network) {
-        Containers containers = new Containers(LAYERS);
+    Torch7Model(Lua.Table network, Limits limits) {
+        Containers containers = new Containers(LAYERS, limits);
         Activity input = new Activity.Input("input");
-        results = containers.layOut(network, input).names().toList();
+        results = containers.layOut(network, input);
         steps = containers.steps();
         // Doubles were Torch's default, so such a network takes them as well as floats. An embedding takes any indices.
         boolean anyType = steps.stream()
                 .map(Containers.LayerStep::layer)
                 .anyMatch(layer -> layer.type().endsWith("LookupTable")
                         || (layer.get("weight") instanceof Lua.View weight && weight.type() == ElementType.FLOAT64));
-        inputs = input.names()
+        inputs = containers.names(input).stream()
                 .map(name -> Ports.open(name, anyType ? null : ElementType.FLOAT32))
                 .toList();
     }

@@ -1,7 +1,9 @@
 package dev.onward.vision.decode;
 
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
+import dev.onward.ir.Limit;
 import java.awt.image.Raster;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -15,7 +17,7 @@ import javax.imageio.stream.MemoryCacheImageInputStream;
 
 /** Reads the first image of a file, without colour management. */
 public final class Decoder {
-    public static final long MOST_PIXELS = 1 << 27;
+    public static final long MOST_PIXELS = Limits.DEFAULT.imagePixels();
 
     /** Pixels as they are stored, and the EXIF orientation that makes them upright. */
     public record Decoded(Tensor pixels, int orientation) {}
@@ -33,7 +35,7 @@ public final class Decoder {
         return ImageIO.getImageReaders(stream(start)).hasNext();
     }
 
-    public static Decoded decode(byte[] file) {
+    public static Decoded decode(byte[] file, Limits limits) {
         try (ImageInputStream in = stream(file)) {
             Iterator<ImageReader> readers = ImageIO.getImageReaders(in);
             if (!readers.hasNext()) {
@@ -43,13 +45,18 @@ public final class Decoder {
             ImageReader reader = readers.next();
             try {
                 reader.setInput(in, true, true);
-                requireSize(reader.getWidth(0), reader.getHeight(0));
+                long width = reader.getWidth(0);
+                long height = reader.getHeight(0);
+                Limit.PIXELS.require(limits, width * height, "an image of " + width + "x" + height);
+                requireSize(width, height);
                 return decode(reader, file);
             } finally {
                 reader.dispose();
             }
         } catch (OnwardException e) {
             throw e;
+        } catch (OutOfMemoryError e) {
+            throw new OnwardException("the image cannot be decoded: it needs more memory than Java's heap has left", e);
         } catch (IOException | RuntimeException e) {
             // ImageIO's readers report damage with many kinds of exception.
             String reason = e.getMessage() == null ? "it is damaged or cut off" : e.getMessage();

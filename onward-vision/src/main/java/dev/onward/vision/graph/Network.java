@@ -105,6 +105,11 @@ public record Network(Source source, Method method) {
         }
 
         @Override
+        public void requireUnchanged() {
+            model.requireUnchanged();
+        }
+
+        @Override
         public void close() {
             model.close();
         }
@@ -126,6 +131,11 @@ public record Network(Source source, Method method) {
                             script.build(g, method, network.arguments(g, images), Script.noState(), guards)
                                     .outputs()));
             return new Result(results.stream().<Tree<Val>>map(Tree.Leaf::new).toList(), Script.noState());
+        }
+
+        @Override
+        public void requireUnchanged() {
+            script.requireUnchanged();
         }
 
         @Override

@@ -1,6 +1,7 @@
 package dev.onward.formats.torch.archive;
 
 import dev.onward.OnwardException;
+import dev.onward.ir.Limit;
 import dev.onward.ir.Sizes;
 import java.lang.foreign.MemorySegment;
 import java.nio.BufferUnderflowException;
@@ -22,6 +23,8 @@ import java.util.Optional;
 public final class Unpickler {
     private static final int MOST_STEPS = 1 << 24;
 
+    private static final int OBJECTS_OF_A_NODE = 8;
+
     private final Zip zip;
     private final String storages;
     private final Globals globals;
@@ -29,6 +32,7 @@ public final class Unpickler {
     private final List<Object> stack = new ArrayList<>();
     private final Deque<Integer> marks = new ArrayDeque<>();
     private final Map<Integer, Object> memo = new HashMap<>();
+    private long containers;
 
     private Unpickler(Zip zip, String entry, String storages, List<StoredTensor> table) {
         this.zip = zip;
@@ -67,6 +71,8 @@ public final class Unpickler {
                 return stack.removeLast();
             }
             step(code);
+            Limit.NODES.require(
+                    zip.limits(), Math.max(containers, memo.size()), "the pickle", OBJECTS_OF_A_NODE, "objects");
         }
         throw new OnwardException("it is longer than the limit of " + MOST_STEPS + " steps");
     }
@@ -82,7 +88,11 @@ public final class Unpickler {
             case 's' -> putAll(pop(2));
             case 'u' -> putAll(popToMark());
             case 'b' -> build(stack.removeLast());
-            default -> stack.add(value(code));
+            default -> {
+                Object value = value(code);
+                containers += value instanceof Number || value instanceof Boolean ? 0 : 1;
+                stack.add(value);
+            }
         }
     }
 

@@ -1,17 +1,21 @@
 package dev.onward.formats.torch.archive;
 
+import dev.onward.Limits;
 import dev.onward.OnwardException;
+import dev.onward.ir.Limit;
 import dev.onward.ir.Sizes;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.zip.DataFormatException;
 import java.util.zip.Inflater;
+import org.jspecify.annotations.Nullable;
 
 /** A zip archive with one top folder, read through its central directory. Stored entries are not copied. */
 public final class Zip {
@@ -37,10 +41,21 @@ public final class Zip {
     private final MemorySegment file;
     private final Map<String, Entry> entries = new LinkedHashMap<>();
     private final Map<String, MemorySegment> inflated = new HashMap<>();
+    private final Limits limits;
+
+    /** The archive that holds this one, or else this one. It keeps the count for all. */
+    private final Zip outermost;
+
     private long inflatedBytes;
 
-    public Zip(MemorySegment file) {
+    public Zip(MemorySegment file, Limits limits) {
+        this(file, limits, null);
+    }
+
+    private Zip(MemorySegment file, Limits limits, @Nullable Zip outer) {
         this.file = file;
+        this.limits = limits;
+        this.outermost = outer == null ? this : outer.outermost;
         try {
             readDirectory();
         } catch (IndexOutOfBoundsException e) {
@@ -115,6 +130,15 @@ public final class Zip {
         return new Entry(u16(at + 10), fields[2], fields[1], fields[0]);
     }
 
+    public Limits limits() {
+        return limits;
+    }
+
+    /** An entry that is an archive itself. */
+    public Zip nested(String name) {
+        return new Zip(bytes(name), limits, this);
+    }
+
     /** The entries' names, without the top folder. */
     public Set<String> names() {
         return entries.keySet();
@@ -160,9 +184,14 @@ public final class Zip {
 
     /** The entries of a folder, by their names in it. */
     public Map<String, String> texts(String folder) {
-        return names().stream()
-                .filter(name -> name.startsWith(folder))
-                .collect(Collectors.toMap(name -> name.substring(folder.length()), this::text));
+        List<String> names =
+                names().stream().filter(name -> name.startsWith(folder)).toList();
+        // Entries may overlap, so their sum can be far larger than the file.
+        long size = names.stream().mapToLong(name -> bytes(name).byteSize()).sum();
+        if (size > LARGEST_TEXT) {
+            throw new OnwardException("'" + folder + "' is past the limit of " + LARGEST_TEXT + " bytes of text");
+        }
+        return names.stream().collect(Collectors.toMap(name -> name.substring(folder.length()), this::text));
     }
 
     private static String text(MemorySegment bytes) {
@@ -170,12 +199,15 @@ public final class Zip {
     }
 
     private MemorySegment inflate(String name, MemorySegment packed, long size) {
-        long limit = Math.max(FREE_INFLATION, MOST_GROWTH * file.byteSize());
-        if (size < 0 || size > Math.min(limit - inflatedBytes, Sizes.LIMIT) || packed.byteSize() > Sizes.LIMIT) {
+        long limit = Math.max(FREE_INFLATION, MOST_GROWTH * outermost.file.byteSize());
+        if (size < 0
+                || size > Math.min(limit - outermost.inflatedBytes, Sizes.LIMIT)
+                || packed.byteSize() > Sizes.LIMIT) {
             throw new OnwardException(
                     "'" + name + "' inflates to " + size + " bytes, which is past the limit for this archive");
         }
-        inflatedBytes += size;
+        Limit.UNPACKED.require(limits, outermost.inflatedBytes + size, "the archive, with '" + name + "',");
+        outermost.inflatedBytes += size;
         byte[] bytes = new byte[(int) size];
         try (Inflater inflater = new Inflater(true)) {
             inflater.setInput(packed.toArray(ValueLayout.JAVA_BYTE));

@@ -38,7 +38,6 @@ record Boundary(Context context, Library library) {
             "str",
             ElementType.STRING);
     private static final Expression ANY = new Expression.Name("Any");
-    private static final int DEEPEST = 100;
 
     static Port port(String name, Expression type, boolean optional) {
         if (type.path().equals("Optional") && !type.typeArguments().isEmpty()) {
@@ -126,9 +125,7 @@ record Boundary(Context context, Library library) {
     }
 
     Tree<Val> result(Object value, int depth) {
-        if (depth > DEEPEST) {
-            throw new OnwardException("an output is nested deeper than the limit of " + DEEPEST);
-        }
+        context.visit(depth, "an output");
         Function<Collection<Object>, List<Tree<Val>>> all =
                 items -> items.stream().map(item -> result(item, depth + 1)).toList();
         return switch (value) {

@@ -19,6 +19,7 @@ import dev.onward.formats.torch.values.Text;
 import dev.onward.formats.torch.values.Tuple;
 import dev.onward.formats.torch.values.Values;
 import dev.onward.ir.Expr;
+import dev.onward.ir.Limit;
 import dev.onward.ir.Scalar;
 import dev.onward.ops.Indices;
 import java.util.ArrayList;
@@ -31,6 +32,7 @@ import java.util.Set;
 /** Evaluates expressions, and resolves the names of classes, functions and operators. */
 final class Expressions {
     private static final Set<String> TUPLES = Set.of("Tuple", "tuple");
+    private static final int EXPRESSIONS_OF_A_CALL = 2;
 
     /** A dotted name that is not a variable's. */
     private record Path(String name) {}
@@ -39,6 +41,7 @@ final class Expressions {
 
     private final Machine machine;
     private final Context context;
+    private int depth;
 
     Expressions(Machine machine) {
         this.machine = machine;
@@ -46,6 +49,16 @@ final class Expressions {
     }
 
     Object evaluate(Expression expression, Scope scope) {
+        try {
+            Limit.NESTING.require(
+                    context.limits(), ++depth, context.g().origin(), EXPRESSIONS_OF_A_CALL, "nested expressions");
+            return value(expression, scope);
+        } finally {
+            depth--;
+        }
+    }
+
+    private Object value(Expression expression, Scope scope) {
         return switch (expression) {
             case Expression.Name(String name) -> Objects.requireNonNullElseGet(scope.find(name), () -> global(name));
             case Expression.Constant(Object value) -> machine.loader.load(value);

@@ -12,6 +12,7 @@ import dev.onward.formats.torch.values.Handle;
 import dev.onward.formats.torch.values.Instance;
 import dev.onward.formats.torch.values.Tuple;
 import dev.onward.formats.torch.values.Values;
+import dev.onward.ir.Limit;
 import dev.onward.ir.Val;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
@@ -22,7 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Puts what a pickle holds on the heap. What was one object in the pickle is one object there. */
 final class Loader {
-    private static final int DEEPEST = 200;
 
     private final Machine machine;
     private final Context context;
@@ -40,10 +40,7 @@ final class Loader {
     Object load(Object pickled) {
         Object value = loaded.get(pickled);
         if (value == null) {
-            if (++depth > DEEPEST) {
-                throw new Machine.PastLimit(
-                        "the saved objects hold themselves, or are nested deeper than the limit of " + DEEPEST);
-            }
+            Limit.NESTING.require(context.limits(), ++depth, "a saved object, which may not hold itself,");
             value = convert(pickled);
             depth--;
             loaded.put(pickled, value);
@@ -69,6 +66,7 @@ final class Loader {
     }
 
     private Val constant(StoredTensor tensor) {
+        Limit.TENSOR.require(context.limits(), tensor.count() * tensor.type().bytes(), "a saved tensor");
         return weights.computeIfAbsent(tensor, StoredTensor::constant);
     }
 

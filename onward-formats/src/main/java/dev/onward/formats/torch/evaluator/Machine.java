@@ -12,6 +12,7 @@ import dev.onward.formats.torch.values.Text;
 import dev.onward.formats.torch.values.Values;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
+import dev.onward.ir.Limit;
 import dev.onward.ir.NeedsStructure;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
@@ -24,17 +25,8 @@ import java.util.NoSuchElementException;
 
 /** Runs statements. Calls are inlined, and branches and loops go into the graph only where they have to. */
 final class Machine {
-    private static final int DEEPEST = 300;
-    private static final long MOST_STEPS = 2_000_000;
-
-    /** Ends the whole build, where a {@link Failure} would end only one arm of a branch. */
-    static final class PastLimit extends OnwardException {
-        private static final long serialVersionUID = 1;
-
-        PastLimit(String message) {
-            super(message);
-        }
-    }
+    /** Most statements only fetch an attribute or count. */
+    private static final int STATEMENTS_OF_A_NODE = 8;
 
     final Context context;
     final Library library;
@@ -96,9 +88,9 @@ final class Machine {
 
     void run(List<Statement> statements, Scope scope) {
         try {
-            if (++depth > DEEPEST || ++steps > MOST_STEPS) {
-                throw pastLimit();
-            }
+            Limit.NESTING.require(context.limits(), ++depth, context.g().origin());
+            Limit.NODES.require(
+                    context.limits(), ++steps, "the program, once it is unrolled,", STATEMENTS_OF_A_NODE, "statements");
             for (Statement statement : statements) {
                 steps++;
                 context.g().origin(statement.place());
@@ -109,19 +101,12 @@ final class Machine {
         }
     }
 
-    private PastLimit pastLimit() {
-        return new PastLimit(context.g().origin() + ": "
-                + (depth > DEEPEST
-                        ? "calls and blocks are nested deeper than the limit of " + DEEPEST
-                        : "the program unrolls to more than the limit of " + MOST_STEPS + " statements"));
-    }
-
     private void guarded(Statement statement, Scope scope) {
         String problem;
         try {
             execute(statement, scope);
             return;
-        } catch (Failure | PastLimit e) {
+        } catch (Failure | Limit.Runaway e) {
             throw e;
         } catch (OnwardException e) {
             problem = String.valueOf(e.getMessage());

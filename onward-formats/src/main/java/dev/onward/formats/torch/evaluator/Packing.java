@@ -31,7 +31,6 @@ import java.util.Set;
  * @param since containers that are older than this are kept whole, since other variables may refer to them
  */
 record Packing(Context context, long since) {
-    private static final int DEEPEST = 100;
 
     /** The first item of each packed container says what it was. */
     private enum Kind {
@@ -53,9 +52,7 @@ record Packing(Context context, long since) {
     }
 
     private Tree<Object> pack(Object value, int depth) {
-        if (depth > DEEPEST) {
-            throw new Machine.PastLimit("a value holds itself, or is nested deeper than the limit of " + DEEPEST);
-        }
+        context.visit(depth, "a value, which may not hold itself,");
         return switch (value) {
             case Expr _, Val _ -> new Tree.Leaf<>(value);
             case Handle tensor when tensor.coding() == null -> new Tree.Leaf<>(value);

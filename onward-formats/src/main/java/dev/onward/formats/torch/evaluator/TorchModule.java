@@ -4,6 +4,7 @@ import dev.onward.ElementType;
 import dev.onward.Method;
 import dev.onward.OnwardException;
 import dev.onward.Port;
+import dev.onward.formats.files.Mappings;
 import dev.onward.formats.torch.archive.Pickled;
 import dev.onward.formats.torch.archive.StoredTensor;
 import dev.onward.formats.torch.syntax.Definition;
@@ -37,16 +38,16 @@ public final class TorchModule implements Script {
     private final Library library;
     private final Pickled.Instance root;
     private final Map<String, Port> declared;
-    private final Runnable release;
+    private final Mappings files;
     private final Map<StoredTensor, Val> weights = new HashMap<>();
     private final Map<String, Definition.Def> methods = new LinkedHashMap<>();
 
     /** Takes the ports of the inputs of which the file tells more than their Python types do. */
-    public TorchModule(Library library, Pickled.Instance root, Map<String, Port> declared, Runnable release) {
+    public TorchModule(Library library, Pickled.Instance root, Map<String, Port> declared, Mappings files) {
         this.library = library;
         this.root = root;
         this.declared = declared;
-        this.release = release;
+        this.files = files;
         library.classOf(root.className()).methods().forEach((name, method) -> {
             if (!name.startsWith("__") && !method.parameters().isEmpty()) {
                 methods.put(name, method);
@@ -159,7 +160,12 @@ public final class TorchModule implements Script {
     }
 
     @Override
+    public void requireUnchanged() {
+        files.requireUnchanged();
+    }
+
+    @Override
     public void close() {
-        release.run();
+        files.close();
     }
 }

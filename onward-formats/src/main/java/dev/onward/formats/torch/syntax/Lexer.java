@@ -1,10 +1,14 @@
 package dev.onward.formats.torch.syntax;
 
+import dev.onward.Limits;
 import dev.onward.OnwardException;
+import dev.onward.ir.Limit;
 import java.io.ByteArrayOutputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 
 /** Cuts source into logical lines of tokens. A line goes on for as long as a bracket is open. */
@@ -21,22 +25,31 @@ final class Lexer {
     record Line(String place, int indent, List<Token> tokens) {}
 
     private static final int LONGEST_QUOTE = 160;
+    private static final int TOKENS_OF_A_NODE = 32;
 
     private final String file;
     private final String source;
+    private final Limits limits;
+
+    /** Equal tokens are one object, since most are a single character of the file. */
+    private final Map<Token, Token> known = new HashMap<>();
+
+    private long tokenCount;
     private int at;
     private int number = 1;
 
-    private Lexer(String file, String source) {
+    private Lexer(String file, String source, Limits limits) {
+        this.limits = limits;
         this.file = file;
         this.source = source + "\n";
     }
 
-    static List<Line> lines(String file, String source) {
-        Lexer lexer = new Lexer(file, source);
+    static List<Line> lines(String file, String source, Limits limits) {
+        Lexer lexer = new Lexer(file, source, limits);
         List<Line> lines = new ArrayList<>();
         while (lexer.at < lexer.source.length()) {
             Line line = lexer.line();
+            Limit.NODES.require(limits, lexer.number, file, 2, "lines");
             if (!line.tokens.isEmpty()) {
                 lines.add(line);
             }
@@ -64,7 +77,8 @@ final class Lexer {
                 }
             } else {
                 open += "([{".indexOf(c) >= 0 ? 1 : ")]}".indexOf(c) >= 0 ? -1 : 0;
-                tokens.add(token(c, place));
+                Limit.NODES.require(limits, ++tokenCount, file, TOKENS_OF_A_NODE, "tokens");
+                tokens.add(known.computeIfAbsent(token(c, place), token -> token));
             }
         }
         return new Line(place, indent, tokens);

@@ -1,8 +1,10 @@
 package dev.onward.formats.torch.syntax;
 
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.formats.torch.syntax.Lexer.Kind;
 import dev.onward.formats.torch.syntax.Lexer.Token;
+import dev.onward.ir.Limit;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -10,14 +12,16 @@ import java.util.Map;
 
 /** Reads the expressions of one logical line. */
 final class LineParser {
-    private static final int DEEPEST = 200;
+
     private static final Token END = new Token(Kind.MARK, "the end of the line");
 
     private final Lexer.Line line;
+    private final Limits limits;
     private int at;
     private int depth;
 
-    LineParser(Lexer.Line line) {
+    LineParser(Lexer.Line line, Limits limits) {
+        this.limits = limits;
         this.line = line;
     }
 
@@ -102,9 +106,7 @@ final class LineParser {
     }
 
     private void descend() {
-        if (++depth > DEEPEST) {
-            throw new OnwardException(place() + ": an expression is nested deeper than the limit of " + DEEPEST);
-        }
+        Limit.NESTING.require(limits, ++depth, place());
     }
 
     private Expression call(Expression function) {

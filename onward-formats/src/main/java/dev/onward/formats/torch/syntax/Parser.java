@@ -1,6 +1,7 @@
 package dev.onward.formats.torch.syntax;
 
-import dev.onward.OnwardException;
+import dev.onward.Limits;
+import dev.onward.ir.Limit;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -10,20 +11,22 @@ import java.util.function.Consumer;
 
 /** Reads the classes and functions of one source file. */
 public final class Parser {
-    private static final int DEEPEST = 200;
+
     private static final Expression TENSOR = new Expression.Name("Tensor");
 
     private final List<Lexer.Line> lines;
+    private final Limits limits;
     private int at;
     private int depth;
 
-    private Parser(List<Lexer.Line> lines) {
+    private Parser(List<Lexer.Line> lines, Limits limits) {
+        this.limits = limits;
         this.lines = lines;
     }
 
     /** Anything else at the top of a file, such as an import, says nothing that its definitions do not. */
-    public static Map<String, Definition> parse(String file, String source) {
-        Parser parser = new Parser(Lexer.lines(file, source));
+    public static Map<String, Definition> parse(String file, String source, Limits limits) {
+        Parser parser = new Parser(Lexer.lines(file, source, limits), limits);
         Map<String, Definition> definitions = new LinkedHashMap<>();
         parser.block(-1, line -> {
             if (line.take("class")) {
@@ -38,12 +41,10 @@ public final class Parser {
     }
 
     private void block(int outerIndent, Consumer<LineParser> reader) {
-        if (++depth > DEEPEST) {
-            throw new OnwardException(
-                    lines.get(at - 1).place() + ": blocks are nested deeper than the limit of " + DEEPEST);
-        }
+        Limit.NESTING.require(
+                limits, depth++, at == 0 ? "the file" : lines.get(at - 1).place());
         while (at < lines.size() && lines.get(at).indent() > outerIndent) {
-            reader.accept(new LineParser(lines.get(at++)));
+            reader.accept(new LineParser(lines.get(at++), limits));
         }
         depth--;
     }
@@ -133,7 +134,7 @@ public final class Parser {
 
     private List<Statement> otherwise(int indent) {
         if (at < lines.size() && lines.get(at).indent() == indent) {
-            LineParser next = new LineParser(lines.get(at));
+            LineParser next = new LineParser(lines.get(at), limits);
             if (next.take("else")) {
                 at++;
                 return body(next);

@@ -1,7 +1,9 @@
 package dev.onward.formats.torch.values;
 
+import dev.onward.Limits;
 import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Limit;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
 import dev.onward.source.Guards;
@@ -18,11 +20,14 @@ public final class Context {
     /** A region that is being built. */
     record Open(GraphBuilder builder) {}
 
+    private static final int PARTS_OF_A_NODE = 8;
+
     private final Heap heap = new Heap();
     private final Guards guards;
     private final int version;
     private final Deque<Open> regions = new ArrayDeque<>();
     private Map<Expr, Expr> facts = new HashMap<>();
+    private long visits;
 
     /** Starts a build for a file of some operator version. */
     public Context(GraphBuilder g, Guards guards, int version) {
@@ -33,6 +38,16 @@ public final class Context {
 
     public GraphBuilder g() {
         return regions.getFirst().builder;
+    }
+
+    public Limits limits() {
+        return g().limits();
+    }
+
+    /** Counts a part of a nested value. Parts may be shared, so that a few lines make a value of any size. */
+    public void visit(int depth, String what) {
+        Limit.NESTING.require(limits(), depth, what);
+        Limit.NODES.require(limits(), ++visits, what, PARTS_OF_A_NODE, "parts");
     }
 
     public Heap heap() {
