@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The messages of ONNX files, for tests that write their own. Lists of names are separated by spaces. */
-final class OnnxProtos {
+public final class OnnxProtos {
     private static final Map<ElementType, Integer> TYPES = Map.of(
             ElementType.FLOAT32, 1,
             ElementType.INT32, 6,
@@ -27,34 +27,34 @@ final class OnnxProtos {
 
     private OnnxProtos() {}
 
-    static Tensor longs(long... values) {
+    public static Tensor longs(long... values) {
         return Tensor.of(values, values.length);
     }
 
-    static Tensor floats(float... values) {
+    public static Tensor floats(float... values) {
         return Tensor.of(values, values.length);
     }
 
     /** The floats that count up from {@code first}. */
-    static Tensor counting(int first, long... shape) {
+    public static Tensor counting(int first, long... shape) {
         return Tensor.of(IntStream.range(first, first + Sizes.count(shape)).toArray(), shape)
                 .convert(ElementType.FLOAT32);
     }
 
     /** A tensor without its data. */
-    static Proto header(String name, int type, long... shape) {
+    public static Proto header(String name, int type, long... shape) {
         return new Proto()
                 .add(1, Arrays.stream(shape).boxed().toList())
                 .add(2, type)
                 .add(8, name);
     }
 
-    static Proto tensor(String name, Tensor value) {
+    public static Proto tensor(String name, Tensor value) {
         return header(name, TYPES.get(value.type()), value.shape()).add(9, value.toByteArray());
     }
 
     /** A declared tensor, whose sizes are numbers or names. */
-    static Proto input(String name, ElementType type, Object... sizes) {
+    public static Proto input(String name, ElementType type, Object... sizes) {
         Proto shape = new Proto();
         for (Object size : sizes) {
             shape.add(1, new Proto().add(size instanceof String ? 2 : 1, size));
@@ -64,12 +64,12 @@ final class OnnxProtos {
                 .add(2, new Proto().add(1, new Proto().add(1, TYPES.get(type)).add(2, shape)));
     }
 
-    static List<Proto> untyped(String names) {
+    public static List<Proto> untyped(String names) {
         return names(names).stream().map(name -> new Proto().add(1, name)).toList();
     }
 
     /** A dash stands for a name that is left out. */
-    static List<String> names(String names) {
+    public static List<String> names(String names) {
         return names.isEmpty()
                 ? List.of()
                 : Stream.of(names.split(" "))
@@ -78,7 +78,7 @@ final class OnnxProtos {
     }
 
     /** A node, whose attributes are names and values in turn. A message as a value is a graph. */
-    static Proto node(String type, String inputs, String outputs, Object... attributes) {
+    public static Proto node(String type, String inputs, String outputs, Object... attributes) {
         Proto node = new Proto().add(1, names(inputs)).add(2, names(outputs)).add(4, type);
         for (int i = 0; i < attributes.length; i += 2) {
             Proto attribute = new Proto().add(1, attributes[i]);
@@ -96,23 +96,23 @@ final class OnnxProtos {
         return node;
     }
 
-    static Proto constant(String name, Tensor value) {
+    public static Proto constant(String name, Tensor value) {
         return node("Constant", "", name, "value", value);
     }
 
-    static Proto graph(List<Proto> inputs, String outputs, Proto... nodes) {
+    public static Proto graph(List<Proto> inputs, String outputs, Proto... nodes) {
         return new Proto().add(1, List.of(nodes)).add(11, inputs).add(12, untyped(outputs));
     }
 
     /** A model that also imports the domain {@code local}, for functions. */
-    static Proto model(int opset, Proto graph) {
+    public static Proto model(int opset, Proto graph) {
         return new Proto()
                 .add(1, 10)
                 .add(7, graph)
                 .add(8, new Proto().add(2, opset), new Proto().add(1, "local").add(2, 1));
     }
 
-    static Proto function(String name, String inputs, String outputs, Proto... nodes) {
+    public static Proto function(String name, String inputs, String outputs, Proto... nodes) {
         return new Proto()
                 .add(1, name)
                 .add(4, names(inputs))
@@ -121,12 +121,12 @@ final class OnnxProtos {
                 .add(10, "local");
     }
 
-    static Proto call(String function, String inputs, String outputs, Object... attributes) {
+    public static Proto call(String function, String inputs, String outputs, Object... attributes) {
         return node(function, inputs, outputs, attributes).add(7, "local");
     }
 
     /** Writes a file of its own for each model, since one that is loaded stays mapped. */
-    static Path save(Path folder, Proto message) {
+    public static Path save(Path folder, Proto message) {
         try {
             return message.writeTo(Files.createTempFile(folder, "model", ".onnx"));
         } catch (IOException e) {
@@ -135,7 +135,7 @@ final class OnnxProtos {
     }
 
     /** Loads a model of the newest common opset whose inputs a, b, c... have the examples' types and ranks. */
-    static Model load(Path folder, LoadOptions options, List<Tensor> examples, String outputs, Proto... nodes) {
+    public static Model load(Path folder, LoadOptions options, List<Tensor> examples, String outputs, Proto... nodes) {
         List<Proto> inputs = IntStream.range(0, examples.size())
                 .mapToObj(i -> input(
                         Character.toString('a' + i),

@@ -10,7 +10,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** Writes a protobuf message field by field. */
-final class Proto {
+public final class Proto {
     private interface Writer {
         void write(CodedOutputStream out) throws IOException;
     }
@@ -18,7 +18,7 @@ final class Proto {
     private final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
 
     /** Adds a field once for each value: an integer, a float, a string, bytes, a message, or a list of those. */
-    Proto add(int field, Object... values) {
+    public Proto add(int field, Object... values) {
         for (Object value : values) {
             switch (value) {
                 case Float number -> write(out -> out.writeFloat(field, number));
@@ -34,7 +34,7 @@ final class Proto {
     }
 
     /** Ends with the start of a field whose contents the caller appends. */
-    Proto begin(int field, long length) {
+    public Proto begin(int field, long length) {
         write(out -> {
             out.writeTag(field, WireFormat.WIRETYPE_LENGTH_DELIMITED);
             out.writeUInt64NoTag(length);
@@ -52,11 +52,11 @@ final class Proto {
         }
     }
 
-    byte[] toBytes() {
+    public byte[] toBytes() {
         return bytes.toByteArray();
     }
 
-    Path writeTo(Path file) {
+    public Path writeTo(Path file) {
         try {
             return Files.write(file, toBytes());
         } catch (IOException e) {
