@@ -57,6 +57,22 @@ public record Device(Kind kind, int ordinal) {
                 .toList();
     }
 
+    /** What all models and device tensors of this process hold here. */
+    public MemoryUse memory() {
+        return Failures.translated(() -> MemoryUse.of(Providers.memory(this)));
+    }
+
+    /**
+     * Bounds {@link #memory} from now on. The default is all of a GPU's memory, and three quarters of the machine's or
+     * the container's for the CPU.
+     */
+    public void limitMemory(long bytes) {
+        if (bytes < 1) {
+            throw new IllegalArgumentException("expected a limit of 1 or more bytes, but found " + bytes);
+        }
+        Failures.translated(() -> Providers.memory(this)).setLimit(bytes);
+    }
+
     @Override
     public String toString() {
         return kind == Kind.CUDA ? "cuda:" + ordinal : kind.name().toLowerCase(Locale.ROOT);

@@ -14,6 +14,7 @@ public final class DeviceJpegs {
 
     /** The stored pixels as uint8 [height, width, 3]; empty if there is no decoder, or if it refuses the file. */
     public static Optional<DeviceTensor> decode(Device device, byte[] file) {
-        return ResidentJpegs.decode(device, file).map(resident -> new DeviceTensor(device, resident));
+        return Failures.translated(() -> ResidentJpegs.decode(device, file))
+                .map(resident -> new DeviceTensor(device, resident));
     }
 }

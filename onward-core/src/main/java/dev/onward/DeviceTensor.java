@@ -1,7 +1,7 @@
 package dev.onward;
 
+import dev.onward.backend.Ownership;
 import dev.onward.plan.Resident;
-import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 
 /**
@@ -9,16 +9,14 @@ import java.lang.ref.Reference;
  * may be given to any model on the same device. Close it when done: the collector frees a forgotten one, but late.
  */
 public final class DeviceTensor implements AutoCloseable {
-    private static final Cleaner CLEANER = Cleaner.create();
-
     private final Device device;
     private final Resident resident;
-    private final Cleaner.Cleanable cleanable;
+    private final Ownership ownership;
 
     DeviceTensor(Device device, Resident resident) {
         this.device = device;
         this.resident = resident;
-        this.cleanable = CLEANER.register(this, resident::close);
+        this.ownership = new Ownership(this, resident::close);
     }
 
     Resident resident() {
@@ -40,7 +38,7 @@ public final class DeviceTensor implements AutoCloseable {
     /** Copies this to the host. */
     public Tensor download() {
         try {
-            return resident.download();
+            return Failures.translated(resident::download);
         } finally {
             Reference.reachabilityFence(this);
         }
@@ -49,6 +47,6 @@ public final class DeviceTensor implements AutoCloseable {
     /** Frees the memory, once no running call reads it. Any later use throws. */
     @Override
     public void close() {
-        cleanable.clean();
+        ownership.close();
     }
 }

@@ -1,15 +1,18 @@
 package dev.onward;
 
+import dev.onward.backend.Ownership;
+import dev.onward.ir.Stop;
 import dev.onward.plan.Program;
 import dev.onward.source.ModelFiles;
 import dev.onward.source.Source;
+import java.lang.ref.Reference;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -17,7 +20,7 @@ import java.util.stream.Stream;
 
 /**
  * A network that is compiled for one device. It is immutable and thread-safe, and owns its weights and code until it
- * is closed.
+ * is closed. The collector closes a forgotten one, but late.
  *
  * <pre>{@code
  * try (Model model = Model.load(Path.of("resnet50.onnx"), Device.cuda(0), Precision.FP16)) {
@@ -26,16 +29,22 @@ import java.util.stream.Stream;
  * }</pre>
  */
 public final class Model implements AutoCloseable {
+    /** A burst of callers leaves sessions behind. Those that no call has needed for this long are closed. */
+    private static final long IDLE_NANOS = TimeUnit.MINUTES.toNanos(1);
+
+    private record Idle(Session session, long since) {}
+
     private final LoadOptions options;
     private final Program program;
     private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
-    private final Set<Session> sessions = ConcurrentHashMap.newKeySet();
-    private final Deque<Session> idle = new ConcurrentLinkedDeque<>();
+    private final Ownership ownership;
+    private final Deque<Idle> idle = new ConcurrentLinkedDeque<>();
     private boolean closed;
 
     private Model(Source source, LoadOptions options) {
         this.options = options;
         this.program = new Program(source, options);
+        this.ownership = new Ownership(this, program::close);
     }
 
     /** Loads a model for the CPU. The format is recognised by the file's content. */
@@ -52,12 +61,12 @@ public final class Model implements AutoCloseable {
     }
 
     public static Model load(Path file, LoadOptions options) {
-        return compile(ModelFiles.open(file, options.limits()), options);
+        return Failures.translated(() -> new Model(ModelFiles.open(file, options.limits()), options));
     }
 
     /** Compiles a graph that is defined in code, and takes over closing it. */
     public static Model compile(Source source, LoadOptions options) {
-        return new Model(source, options);
+        return Failures.translated(() -> new Model(source, options));
     }
 
     public Device device() {
@@ -74,6 +83,11 @@ public final class Model implements AutoCloseable {
 
     public List<Port> outputs() {
         return method().outputs();
+    }
+
+    /** What this holds on its device: weights, its sessions' working memory, and open tensors that it has returned. */
+    public MemoryUse memory() {
+        return MemoryUse.of(program.memory());
     }
 
     /** Everything that {@link #call} takes. */
@@ -139,37 +153,44 @@ public final class Model implements AutoCloseable {
     }
 
     private Session newSession(boolean keepsState) {
-        return whileOpen(() -> {
-            Session session = new Session(this, program.newRunner(), keepsState);
-            sessions.add(session);
-            return session;
-        });
+        return whileOpen(() -> new Session(this, program.newRunner(), keepsState));
     }
 
     private <T> T withSession(Function<Session, T> call) {
-        Session pooled = idle.poll();
-        Session session = pooled != null ? pooled : newSession(false);
+        Idle pooled = idle.poll();
+        Session session = pooled != null ? pooled.session : newSession(false);
         try {
             return call.apply(session);
         } finally {
-            idle.push(session);
+            long now = System.nanoTime();
+            idle.push(new Idle(session, now));
+            Idle oldest = idle.peekLast();
+            if (oldest != null && now - oldest.since > IDLE_NANOS && idle.removeLastOccurrence(oldest)) {
+                oldest.session.close();
+            }
         }
     }
 
-    <T> T whileOpen(Supplier<T> action) {
+    /** Runs a call within the time-out. */
+    <T> T inTime(Supplier<T> call) {
+        Duration timeout = options.limits().timeout().orElse(null);
+        return timeout == null ? whileOpen(call) : new Stop(timeout).during(() -> whileOpen(call));
+    }
+
+    private <T> T whileOpen(Supplier<T> action) {
         lock.readLock().lock();
         try {
             if (closed) {
                 throw new IllegalStateException("the model is closed");
             }
-            return action.get();
+            return Failures.translated(() -> {
+                Stop.check();
+                return action.get();
+            });
         } finally {
             lock.readLock().unlock();
+            Reference.reachabilityFence(this);
         }
-    }
-
-    void forget(Session session) {
-        sessions.remove(session);
     }
 
     /** Waits for running calls, then frees everything, sessions included. Results stay valid. */
@@ -177,11 +198,8 @@ public final class Model implements AutoCloseable {
     public void close() {
         lock.writeLock().lock();
         try {
-            if (!closed) {
-                closed = true;
-                sessions.forEach(Session::close);
-                program.close();
-            }
+            closed = true;
+            ownership.close();
         } finally {
             lock.writeLock().unlock();
         }

@@ -1,5 +1,6 @@
 package dev.onward;
 
+import dev.onward.backend.Ownership;
 import dev.onward.plan.Resident;
 import dev.onward.plan.Runner;
 import java.lang.ref.Reference;
@@ -18,6 +19,7 @@ public final class Session implements AutoCloseable {
     private final boolean keepsState;
     private final Method main;
     private final List<String> outputNames;
+    private final Ownership ownership;
     private boolean closed;
 
     Session(Model model, Runner runner, boolean keepsState) {
@@ -26,6 +28,7 @@ public final class Session implements AutoCloseable {
         this.keepsState = keepsState;
         this.main = model.method();
         this.outputNames = outputNames(main);
+        this.ownership = new Ownership(this, runner::close);
     }
 
     private static List<String> outputNames(Method method) {
@@ -98,7 +101,7 @@ public final class Session implements AutoCloseable {
     }
 
     private <T> T exclusively(Supplier<T> action) {
-        return model.whileOpen(() -> {
+        return model.inTime(() -> {
             synchronized (this) {
                 if (closed) {
                     throw new IllegalStateException("the session is closed");
@@ -110,10 +113,7 @@ public final class Session implements AutoCloseable {
 
     @Override
     public synchronized void close() {
-        if (!closed) {
-            closed = true;
-            runner.close();
-            model.forget(this);
-        }
+        closed = true;
+        ownership.close();
     }
 }

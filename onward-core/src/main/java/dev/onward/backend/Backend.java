@@ -6,6 +6,7 @@ import java.util.List;
 
 /** A device as one model uses it. It is thread-safe. */
 public interface Backend extends AutoCloseable {
+    /** The model's share, from which everything that its units and streams hold is taken. */
     Memory memory();
 
     Schedule schedule();

@@ -1,47 +1,71 @@
 package dev.onward.backend;
 
-import dev.onward.OnwardException;
+import com.sun.management.OperatingSystemMXBean;
 import dev.onward.kernel.Buffer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.management.ManagementFactory;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Native memory of this process, for the back ends that run on the host. */
-public final class HostMemory implements Memory {
+public final class HostMemory extends Memory {
     public static final HostMemory INSTANCE = new HostMemory();
 
-    private record Allocation(Arena arena, long bytes) {}
+    private final Map<Long, Arena> arenas = new ConcurrentHashMap<>();
 
-    private final Map<Long, Allocation> allocations = new ConcurrentHashMap<>();
-
-    private HostMemory() {}
+    private HostMemory() {
+        super("the limit of the device cpu");
+    }
 
     @SuppressWarnings("restricted")
     public static MemorySegment at(long address, long bytes) {
         return MemorySegment.ofAddress(address).reinterpret(bytes);
     }
 
+    /**
+     * Linux grants more memory than it has and then kills the process, so the limit comes first. It leaves the quarter
+     * that the Java heap may take by default.
+     */
     @Override
-    public long allocate(long bytes) {
-        Arena arena = Arena.ofShared();
-        try {
-            long address = arena.allocate(Math.max(bytes, 1), Buffer.ALIGNMENT).address();
-            allocations.put(address, new Allocation(arena, bytes));
-            return address;
-        } catch (OutOfMemoryError e) {
-            arena.close();
-            throw new OnwardException("out of host memory: cannot allocate " + bytes + " bytes", e);
-        }
+    protected long capacity() {
+        // A runtime that was trimmed with jlink may lack the module that knows.
+        return ModuleLayer.boot().findModule("jdk.management").isPresent() ? Machine.BYTES / 4 * 3 : Long.MAX_VALUE;
+    }
+
+    /** Asking takes tens of milliseconds, which a small model should not spend. */
+    @Override
+    protected long unchecked() {
+        return Math.min(256 << 20, Runtime.getRuntime().maxMemory() / 2);
+    }
+
+    /** The memory of the machine, or of the container. */
+    private static final class Machine {
+        static final long BYTES =
+                ((OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean()).getTotalMemorySize();
     }
 
     @Override
-    public void free(long address) {
-        Allocation allocation = allocations.remove(address);
-        if (allocation == null) {
-            throw new IllegalStateException("this memory is not allocated");
-        }
-        allocation.arena.close();
+    protected long obtain(long bytes) {
+        return makingRoom(bytes, () -> {
+            Arena arena = Arena.ofShared();
+            try {
+                Probe.before(Probe.HOST_ALLOCATION);
+                long address =
+                        arena.allocate(Math.max(bytes, 1), Buffer.ALIGNMENT).address();
+                arenas.put(address, arena);
+                return address;
+            } catch (OutOfMemoryError e) {
+                arena.close();
+                throw new Exhausted("out of host memory: cannot allocate " + bytes + " bytes", e);
+            }
+        });
+    }
+
+    @Override
+    protected void relinquish(long address) {
+        Objects.requireNonNull(arenas.remove(address)).close();
     }
 
     @Override
@@ -52,10 +76,5 @@ public final class HostMemory implements Memory {
     @Override
     public void read(long address, MemorySegment target) {
         target.copyFrom(at(address, target.byteSize()));
-    }
-
-    @Override
-    public long used() {
-        return allocations.values().stream().mapToLong(Allocation::bytes).sum();
     }
 }

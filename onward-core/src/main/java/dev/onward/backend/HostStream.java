@@ -1,5 +1,6 @@
 package dev.onward.backend;
 
+import dev.onward.ir.Stop;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 
@@ -31,6 +32,7 @@ public class HostStream implements Stream {
             @Override
             public void run() {
                 for (Launch step : steps) {
+                    Stop.check();
                     step.run();
                 }
             }
@@ -46,6 +48,7 @@ public class HostStream implements Stream {
     public long[] time(List<Launch> launches) {
         long[] nanos = new long[launches.size()];
         for (int i = 0; i < nanos.length; i++) {
+            Stop.check();
             long start = System.nanoTime();
             launches.get(i).run();
             nanos[i] = System.nanoTime() - start;

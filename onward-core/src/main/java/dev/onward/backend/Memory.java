@@ -1,20 +1,139 @@
 package dev.onward.backend;
 
+import dev.onward.Limits;
 import java.lang.foreign.MemorySegment;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
 
-/** A device's memory. It is thread-safe and outlives any model. */
-public interface Memory {
-    /** An address that is a multiple of {@link dev.onward.kernel.Buffer#ALIGNMENT}, with arbitrary contents. */
-    long allocate(long bytes);
+/** The memory of a device, or one model's share of it, with what is in use and what may be. It is thread-safe. */
+public abstract class Memory {
+    private final String limitName;
+    private final Map<Long, Long> sizes = new ConcurrentHashMap<>();
+    private final AtomicLong used = new AtomicLong();
+    private final AtomicLong peak = new AtomicLong();
+    private final Set<Runnable> caches = ConcurrentHashMap.newKeySet();
+    private volatile long chosenLimit;
 
-    void free(long address);
+    /** @param limitName how a refusal speaks of the limit */
+    protected Memory(String limitName) {
+        this.limitName = limitName;
+    }
+
+    /** Takes memory from below, or throws {@link Exhausted}. */
+    protected abstract long obtain(long bytes);
+
+    protected abstract void relinquish(long address);
+
+    /** The limit unless another is chosen. */
+    protected abstract long capacity();
 
     /** Returns once the copy is complete. */
-    void write(MemorySegment source, long address);
+    public abstract void write(MemorySegment source, long address);
 
     /** Returns once the copy is complete. */
-    void read(long address, MemorySegment target);
+    public abstract void read(long address, MemorySegment target);
 
-    /** The bytes that are allocated now, by all models. */
-    long used();
+    /**
+     * An address that is a multiple of {@link dev.onward.kernel.Buffer#ALIGNMENT}, with arbitrary contents.
+     *
+     * @throws Exhausted if there is no room even once caches are emptied and forgotten owners are closed
+     */
+    public final long allocate(long bytes) {
+        makingRoom(bytes, () -> reserve(bytes));
+        try {
+            long address = obtain(bytes);
+            sizes.put(address, bytes);
+            peak.accumulateAndGet(used.get(), Math::max);
+            return address;
+        } catch (RuntimeException | Error e) {
+            used.addAndGet(-bytes);
+            throw e;
+        }
+    }
+
+    private long reserve(long bytes) {
+        while (true) {
+            long before = used.get();
+            if (!allows(before + bytes)) {
+                throw new Exhausted("out of memory: " + limitName + " is " + limit() + " bytes, of which " + before
+                        + " are in use and " + bytes + " more are needed");
+            }
+            if (used.compareAndSet(before, before + bytes)) {
+                return bytes;
+            }
+        }
+    }
+
+    private boolean allows(long total) {
+        return (chosenLimit == 0 && total <= unchecked()) || total <= limit();
+    }
+
+    /** Up to so many bytes are tried without asking for the {@link #capacity}. */
+    protected long unchecked() {
+        return 0;
+    }
+
+    /** Tries again after each way of making room, the cheapest first. */
+    protected final long makingRoom(long bytes, LongSupplier attempt) {
+        for (int failures = 0; ; failures++) {
+            try {
+                return attempt.getAsLong();
+            } catch (Exhausted e) {
+                if (failures == 2 || !allows(bytes)) {
+                    throw e;
+                }
+                if (failures == 1) {
+                    Ownership.collect();
+                }
+                caches.forEach(Runnable::run);
+            }
+        }
+    }
+
+    public final void free(long address) {
+        Long bytes = sizes.remove(address);
+        if (bytes == null) {
+            throw new IllegalStateException("this memory is not allocated");
+        }
+        used.addAndGet(-bytes);
+        relinquish(address);
+    }
+
+    /** Adds a way to free memory that is only kept for later. Any thread that runs short may run it. */
+    public void addCache(Runnable empty) {
+        caches.add(empty);
+    }
+
+    public void removeCache(Runnable empty) {
+        caches.remove(empty);
+    }
+
+    /** The bytes that are allocated now. */
+    public final long used() {
+        return used.get();
+    }
+
+    public final long peak() {
+        return peak.get();
+    }
+
+    public final long limit() {
+        long chosen = chosenLimit;
+        return chosen > 0 ? chosen : capacity();
+    }
+
+    /** What is allocated already stays so. */
+    public final void setLimit(long bytes) {
+        chosenLimit = bytes;
+    }
+
+    /** The part of this that one model holds, which its limits may bound. */
+    public final Memory share(Limits limits) {
+        Memory share = new MemoryShare(this);
+        limits.memoryBytes().ifPresent(share::setLimit);
+        return share;
+    }
 }

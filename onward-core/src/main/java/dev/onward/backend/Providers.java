@@ -26,10 +26,16 @@ public final class Providers {
     }
 
     public static Backend open(LoadOptions options) {
-        Device.Kind kind = options.device().kind();
-        return find(kind)
-                .orElseThrow(() -> new OnwardException("the device " + options.device() + " needs onward-"
-                        + kind.name().toLowerCase(Locale.ROOT) + " on the class path"))
-                .open(options);
+        return of(options.device()).open(options);
+    }
+
+    public static Memory memory(Device device) {
+        return of(device).memory(device);
+    }
+
+    private static DeviceProvider of(Device device) {
+        return find(device.kind())
+                .orElseThrow(() -> new OnwardException("the device " + device + " needs onward-"
+                        + device.kind().name().toLowerCase(Locale.ROOT) + " on the class path"));
     }
 }

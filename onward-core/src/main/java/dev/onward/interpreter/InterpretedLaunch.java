@@ -6,6 +6,7 @@ import dev.onward.backend.HostMemory;
 import dev.onward.backend.Launch;
 import dev.onward.ir.Cell;
 import dev.onward.ir.ScalarMath;
+import dev.onward.ir.Stop;
 import dev.onward.kernel.Call;
 import dev.onward.kernel.Operand;
 import dev.onward.kernel.Stmt;
@@ -42,6 +43,7 @@ final class InterpretedLaunch implements Launch {
     @Override
     public void run() {
         for (int task = 0; task < tasks; task++) {
+            Stop.check();
             locals[call.kernel().task().number()] = task;
             run(call.kernel().body());
         }

@@ -1,5 +1,6 @@
 package dev.onward.interpreter;
 
+import dev.onward.Limits;
 import dev.onward.backend.Backend;
 import dev.onward.backend.Claim;
 import dev.onward.backend.HostMemory;
@@ -14,11 +15,17 @@ import dev.onward.kernel.Call;
 import dev.onward.kernel.Schedule;
 import org.jspecify.annotations.Nullable;
 
-/** The back end that runs every definition as it is written. It holds nothing, so it is its own unit. */
+/** The back end that runs every definition as it is written. It compiles nothing, so it is its own unit. */
 public final class Interpreter implements Backend, Unit {
+    private final Memory memory;
+
+    public Interpreter(Limits limits) {
+        memory = HostMemory.INSTANCE.share(limits);
+    }
+
     @Override
     public Memory memory() {
-        return HostMemory.INSTANCE;
+        return memory;
     }
 
     @Override

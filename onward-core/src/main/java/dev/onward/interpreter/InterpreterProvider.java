@@ -21,6 +21,6 @@ public final class InterpreterProvider implements DeviceProvider {
     @Override
     public Backend open(LoadOptions options) {
         options.precision().requireFull(options.device());
-        return new Interpreter();
+        return new Interpreter(options.limits());
     }
 }

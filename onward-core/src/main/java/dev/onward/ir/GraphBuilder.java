@@ -97,6 +97,7 @@ public final class GraphBuilder {
 
     /** Names the source of the nodes that follow, such as {@code node "conv1" (Conv, opset 13)}. */
     public void origin(String description) {
+        Stop.check();
         origin = description;
     }
 

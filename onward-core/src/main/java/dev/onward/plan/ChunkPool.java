@@ -1,13 +1,15 @@
 package dev.onward.plan;
 
-import dev.onward.OnwardException;
+import dev.onward.Limits;
 import dev.onward.backend.Memory;
+import dev.onward.ir.Limit;
 import dev.onward.kernel.Buffer;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The device memory of one session. Like calls get like addresses, which is what lets a recorded launch be replayed.
@@ -18,27 +20,56 @@ final class ChunkPool implements AutoCloseable {
     private static final int IDLE_CALLS = 32;
 
     private final Memory memory;
+    private final Limits limits;
     private final Runnable awaitIdle;
     private final TreeSet<Chunk> free = new TreeSet<>(
             Comparator.<Chunk>comparingLong(chunk -> chunk.bytes).thenComparingLong(chunk -> chunk.serial));
     private final Set<Chunk> busy = new HashSet<>();
+    private final Runnable empty = this::empty;
     private long serials;
     private long call;
+    private @Nullable Thread caller;
     private boolean closed;
 
-    ChunkPool(Memory memory, Runnable awaitIdle) {
+    ChunkPool(Memory memory, Limits limits, Runnable awaitIdle) {
         this.memory = memory;
+        this.limits = limits;
         this.awaitIdle = awaitIdle;
+        memory.addCache(empty);
     }
 
-    /** A chunk with one reference. */
-    synchronized Chunk take(long bytes) {
+    Limits limits() {
+        return limits;
+    }
+
+    synchronized void beginCall() {
+        caller = Thread.currentThread();
+    }
+
+    /** A chunk for one tensor, with one reference. */
+    Chunk take(long bytes) {
+        Limit.TENSOR.require(limits, bytes, "a tensor");
+        return takeArena(bytes);
+    }
+
+    /** A chunk for any number of tensors, with one reference. */
+    Chunk takeArena(long bytes) {
         long size = sizeClass(bytes + Buffer.ALIGNMENT);
+        Chunk kept = takeKept(size);
+        // Allocating may empty other pools, so it holds no lock that they could be waiting for.
+        return kept != null ? kept : lend(new Chunk(this, memory.allocate(size), size, ++serials));
+    }
+
+    private synchronized @Nullable Chunk takeKept(long size) {
         Chunk chunk = free.ceiling(new Chunk(null, 0, size, 0));
         if (chunk == null || chunk.bytes > 2 * size) {
-            chunk = new Chunk(this, allocate(size), size, ++serials);
+            return null;
         }
         free.remove(chunk);
+        return lend(chunk);
+    }
+
+    private synchronized Chunk lend(Chunk chunk) {
         busy.add(chunk);
         chunk.references = 1;
         return chunk;
@@ -50,14 +81,14 @@ final class ChunkPool implements AutoCloseable {
         return Math.ceilDiv(bytes, step) * step;
     }
 
-    private long allocate(long bytes) {
-        try {
-            return memory.allocate(bytes);
-        } catch (OnwardException _) {
+    /** Frees what is only kept for later, unless another thread's call may have queued work on it. */
+    private synchronized void empty() {
+        if (Thread.currentThread().equals(caller)) {
             awaitIdle.run();
-            discard(_ -> true);
-            return memory.allocate(bytes);
+        } else if (caller != null) {
+            return;
         }
+        discard(_ -> true);
     }
 
     synchronized void giveBack(Chunk chunk) {
@@ -80,6 +111,7 @@ final class ChunkPool implements AutoCloseable {
         for (Chunk chunk : busy.toArray(Chunk[]::new)) {
             giveBack(chunk);
         }
+        caller = null;
         if (++call % IDLE_CALLS == 0) {
             discard(chunk -> chunk.lastCall < call - IDLE_CALLS);
         }
@@ -95,6 +127,7 @@ final class ChunkPool implements AutoCloseable {
     @Override
     public synchronized void close() {
         closed = true;
+        memory.removeCache(empty);
         discard(_ -> true);
     }
 }

@@ -6,9 +6,11 @@ import dev.onward.PlanStep;
 import dev.onward.Port;
 import dev.onward.Tensor;
 import dev.onward.backend.DeviceFault;
+import dev.onward.backend.Exhausted;
 import dev.onward.ir.Elements;
 import dev.onward.ir.Node;
 import dev.onward.ir.Op;
+import dev.onward.ir.Stop;
 import dev.onward.ir.Symbol;
 import dev.onward.ir.Val;
 import java.util.ArrayList;
@@ -32,6 +34,7 @@ final class Execution implements AutoCloseable {
         this.workspace = workspace;
         this.compiler = compiler;
         this.transfers = new Transfers(workspace.stream(), workspace.pool());
+        workspace.pool().beginCall();
     }
 
     Transfers transfers() {
@@ -82,6 +85,7 @@ final class Execution implements AutoCloseable {
     }
 
     private List<Datum> run(Plan plan, Plan.Block block, List<Datum> inputs) {
+        Stop.check();
         define(block.parameters(), inputs);
         for (Plan.Step step : block.steps()) {
             switch (step.task()) {
@@ -90,6 +94,7 @@ final class Execution implements AutoCloseable {
                 case Plan.Deferred deferred -> define(deferred.node().outputs(), late(plan, deferred));
             }
             step.dying().forEach(frame::drop);
+            Stop.check();
         }
         List<Datum> results = retained(plan, block.results());
         block.leftovers().forEach(frame::drop);
@@ -135,6 +140,8 @@ final class Execution implements AutoCloseable {
                     : observer.around(Provenance.describe(node), workspace.stream(), () -> onHost(node, inputs));
         } catch (DeviceFault e) {
             throw e;
+        } catch (Exhausted e) {
+            throw new Exhausted(node.origin() + ": " + e.reason(), e);
         } catch (OnwardException e) {
             throw new OnwardException(node.origin() + ": " + e.getMessage(), e);
         } finally {

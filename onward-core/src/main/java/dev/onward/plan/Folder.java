@@ -20,18 +20,24 @@ public final class Folder implements Evaluator, AutoCloseable {
     /** Below this many instructions, interpreting is over before generated code would be warm. */
     private static final double INTERPRETED_WORK = 100_000;
 
-    private final int threads;
+    private final LoadOptions options;
     private @Nullable Backend fast;
 
     public Folder(int threads) {
-        this.threads = threads;
+        this(LoadOptions.on(Device.cpu()).withThreads(threads));
+    }
+
+    /** Works within the threads and the limits of a model. */
+    Folder(LoadOptions model) {
+        this.options = LoadOptions.on(Device.cpu()).withThreads(model.threads()).withLimits(model.limits());
     }
 
     @Override
     public synchronized Tensor evaluate(Node node, Val output) {
         double work = output.count().value() * (node.op() instanceof Op.Map map ? 1 + Cost.of(map.body()) : 64);
-        Compiler compiler = new Compiler(work < INTERPRETED_WORK ? new Interpreter() : fast(), this, false, false);
-        try (Workspace workspace = new Workspace(compiler.backend);
+        Backend backend = work < INTERPRETED_WORK ? new Interpreter(options.limits()) : fast();
+        Compiler compiler = new Compiler(backend, this, false, false);
+        try (Workspace workspace = new Workspace(backend, options.limits());
                 Execution execution = new Execution(workspace, compiler, null)) {
             Plan plan = compiler.compile(new Region(List.of(), List.of(node), List.of(output)));
             return (Tensor) execution
@@ -43,8 +49,8 @@ public final class Folder implements Evaluator, AutoCloseable {
     private Backend fast() {
         if (fast == null) {
             fast = Providers.find(Device.Kind.CPU)
-                    .map(provider -> provider.open(LoadOptions.on(Device.cpu()).withThreads(threads)))
-                    .orElseGet(Interpreter::new);
+                    .map(provider -> provider.open(options))
+                    .orElseGet(() -> new Interpreter(options.limits()));
         }
         return fast;
     }

@@ -1,6 +1,7 @@
 package dev.onward.plan;
 
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.LoadOptions;
 import dev.onward.Method;
 import dev.onward.OnwardException;
@@ -9,11 +10,14 @@ import dev.onward.Tensor;
 import dev.onward.backend.Backend;
 import dev.onward.backend.Memory;
 import dev.onward.backend.Providers;
+import dev.onward.ir.Limit;
 import dev.onward.kernel.Buffer;
 import dev.onward.source.Script;
 import dev.onward.source.Source;
 import dev.onward.source.SourceModel;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** A model on a device, with its plans. */
 public final class Program implements AutoCloseable {
@@ -21,24 +25,29 @@ public final class Program implements AutoCloseable {
     private final List<Method> methods;
     private final Folder folder;
     private final Compiler compiler;
+    private final Limits limits;
+    private final ExactShapes exactShapes;
     private final Plans plans;
+    private final Set<Runner> runners = ConcurrentHashMap.newKeySet();
 
     /** Takes over the source, and closes it even if this fails. */
     public Program(Source source, LoadOptions options) {
         this.source = source;
         this.methods = List.copyOf(source.methods());
-        this.folder = new Folder(options.threads());
+        this.folder = new Folder(options);
+        this.limits = options.limits();
         Backend backend;
         try {
             backend = Providers.open(options);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             source.close();
             throw e;
         }
         this.compiler = new Compiler(backend, folder, options.passes(), options.precision() == Precision.FP32);
+        this.exactShapes = new ExactShapes(compiler, options);
         this.plans = switch (source) {
-            case SourceModel graph -> new GraphPlans(graph, compiler, options);
-            case Script script -> new ScriptPlans(script, compiler, options);
+            case SourceModel graph -> new GraphPlans(graph, compiler, exactShapes, options);
+            case Script script -> new ScriptPlans(script, compiler, exactShapes, options);
         };
         try {
             plans.prepare(method(options.method()));
@@ -67,28 +76,37 @@ public final class Program implements AutoCloseable {
     }
 
     public Runner newRunner() {
-        return new Runner(plans, compiler);
+        Runner runner = new Runner(plans, compiler, limits, runners::remove);
+        runners.add(runner);
+        return runner;
+    }
+
+    public Memory memory() {
+        return compiler.backend.memory();
     }
 
     public Resident upload(Tensor tensor) {
-        Memory memory = compiler.backend.memory();
+        Limit.TENSOR.require(limits, tensor.data().byteSize(), tensor);
+        Memory memory = memory();
         long address = memory.allocate(tensor.data().byteSize() + Buffer.ALIGNMENT);
         Resident resident = new Resident(memory, address, tensor.type(), tensor.shape(), () -> memory.free(address));
         try {
             memory.write(tensor.data(), address);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             resident.close();
             throw e;
         }
         return resident;
     }
 
-    /** Called once every runner is closed. */
+    /** Closes the runners too, of which none may be running. */
     @Override
     public void close() {
-        plans.close();
-        compiler.backend.close();
-        folder.close();
-        source.close();
+        try (source;
+                folder;
+                Backend _ = compiler.backend) {
+            runners.forEach(Runner::close);
+            plans.close();
+        }
     }
 }

@@ -3,6 +3,7 @@ package dev.onward.plan;
 import dev.onward.ElementType;
 import dev.onward.Tensor;
 import dev.onward.backend.Memory;
+import dev.onward.backend.Probe;
 import dev.onward.ir.Elements;
 import dev.onward.ir.Sizes;
 import java.lang.foreign.MemorySegment;
@@ -32,6 +33,7 @@ public final class Resident {
     public Tensor download() {
         acquire();
         try {
+            Probe.before(Probe.HEAP_ALLOCATION);
             MemorySegment data = Elements.allocate(array.type, Sizes.count(array.shape));
             memory.read(array.chunk.address, data);
             return Tensor.wrap(array.type, data, array.shape);

@@ -1,6 +1,7 @@
 package dev.onward.plan;
 
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.Method;
 import dev.onward.OnwardException;
 import dev.onward.Profile;
@@ -13,6 +14,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -24,12 +26,15 @@ public final class Runner implements AutoCloseable {
     private final Plans plans;
     private final Compiler compiler;
     private final Workspace workspace;
+    private final Consumer<Runner> onClose;
+    private boolean closed;
     private Tree<Value> state = Script.noState();
 
-    Runner(Plans plans, Compiler compiler) {
+    Runner(Plans plans, Compiler compiler, Limits limits, Consumer<Runner> onClose) {
+        this.onClose = onClose;
         this.plans = plans;
         this.compiler = compiler;
-        this.workspace = new Workspace(compiler.backend);
+        this.workspace = new Workspace(compiler.backend, limits);
     }
 
     /** Forgets what a script has kept from earlier calls. */
@@ -160,7 +165,14 @@ public final class Runner implements AutoCloseable {
     }
 
     @Override
-    public void close() {
-        workspace.close();
+    public synchronized void close() {
+        if (!closed) {
+            closed = true;
+            try {
+                workspace.close();
+            } finally {
+                onClose.accept(this);
+            }
+        }
     }
 }

@@ -11,13 +11,9 @@ import dev.onward.source.Script;
 import dev.onward.source.Tree;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -26,7 +22,7 @@ final class ScriptPlans implements Plans {
     private static final int CAPACITY = 64;
 
     /** What a plan is built for. The call holds the inputs, and last the state. */
-    private record Key(String method, Tree<Structure> call, Signature.Key tensors, List<List<Long>> exactShapes) {}
+    private record Key(String method, Tree<Structure> call, Signature.Key tensors, List<Type> exact) {}
 
     /** One plan. Its results are the outputs, and last the state. */
     record Variant(Plan plan, Tree<Val> results, Assumptions assumptions, Object key) {}
@@ -34,15 +30,15 @@ final class ScriptPlans implements Plans {
     private final Script script;
     private final Compiler compiler;
     private final LoadOptions options;
-    private final Set<List<List<Long>>> exactShapes = ConcurrentHashMap.newKeySet();
-    private volatile boolean awaitsFirstShape;
+    private final ExactShapes exactShapes;
 
     /** The latest used comes first. */
     private final Deque<Variant> variants = new ArrayDeque<>();
 
-    ScriptPlans(Script script, Compiler compiler, LoadOptions options) {
+    ScriptPlans(Script script, Compiler compiler, ExactShapes exactShapes, LoadOptions options) {
         this.script = script;
         this.compiler = compiler;
+        this.exactShapes = exactShapes;
         this.options = options;
     }
 
@@ -57,8 +53,7 @@ final class ScriptPlans implements Plans {
             Key key = new Key(method.name(), new Tree.Items<>(call), declared, List.of());
             add(compile(key, signature.types(declared), null, List.of())).plan.release();
         }
-        options.shapes().forEach(shapes -> exactShapes.add(signature.shapes(shapes)));
-        awaitsFirstShape = options.shapes().isEmpty() && options.fixedSizes();
+        options.shapes().forEach(shapes -> exactShapes.declare(signature.shapes(shapes)));
     }
 
     /**
@@ -81,29 +76,14 @@ final class ScriptPlans implements Plans {
         List<Datum> leaves = call.leaves();
         Supplier<List<Type>> types =
                 () -> types(call, signature.types(general.tensors).iterator());
-        if (leaves.isEmpty() || leaves.size() != tensors.size() || !signature.hasFreeSizes()) {
-            return acquire(general, types, leaves, answers);
-        }
-        List<List<Long>> shapes = tensors.stream()
-                .map(tensor ->
-                        Arrays.stream(((Datum.Array) tensor).shape).boxed().toList())
-                .toList();
-        if (awaitsFirstShape) {
-            synchronized (compiler) {
-                if (awaitsFirstShape) {
-                    acquire(general, types, leaves, answers).plan.release();
-                    if (compiler.backend.specialises()) {
-                        exactShapes.add(shapes);
-                    }
-                    awaitsFirstShape = false;
-                }
-            }
-        }
-        if (!exactShapes.contains(shapes)) {
-            return acquire(general, types, leaves, answers);
-        }
-        Key exact = new Key(general.method, general.call, general.tensors, shapes);
-        return acquire(exact, () -> Objects.requireNonNull(GraphPlans.exactTypes(leaves)), leaves, answers);
+        List<Type> exact = leaves.isEmpty() || leaves.size() != tensors.size() || !signature.hasFreeSizes()
+                ? null
+                : exactShapes.typesFor(
+                        tensors,
+                        () -> acquire(general, types, leaves, answers).plan.release());
+        return exact == null
+                ? acquire(general, types, leaves, answers)
+                : acquire(new Key(general.method, general.call, general.tensors, exact), () -> exact, leaves, answers);
     }
 
     /** Declared types for the inputs that are tensors, and free sizes for every other leaf. */

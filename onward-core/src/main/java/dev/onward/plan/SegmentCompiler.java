@@ -8,6 +8,7 @@ import dev.onward.ir.Node;
 import dev.onward.ir.Op;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Pointwise;
+import dev.onward.ir.Stop;
 import dev.onward.ir.Symbol;
 import dev.onward.ir.Val;
 import dev.onward.kernel.Buffer;
@@ -53,6 +54,7 @@ final class SegmentCompiler {
         Placement placement = new Placement(stretch, optimiser::claimOf, compiler.widens);
         Provenance provenance = new Provenance(live, stretch);
         for (Node node : stretch.nodes()) {
+            Stop.check();
             int first = steps.size();
             compile(node, placement);
             provenance.add(node, first, steps.size(), placement);

@@ -1,21 +1,26 @@
 package dev.onward.plan;
 
+import dev.onward.ElementType;
 import dev.onward.OnwardException;
 import dev.onward.backend.Binding;
+import dev.onward.backend.Exhausted;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Stream;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.HostValues;
+import dev.onward.ir.Limit;
 import dev.onward.ir.Sizes;
 import dev.onward.ir.Val;
 import dev.onward.kernel.Buffer;
 import dev.onward.kernel.View;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
@@ -59,6 +64,16 @@ final class SegmentRunner {
 
     void run(Frame frame, @Nullable Observer observer) {
         Sized sized = sized(frame.host());
+        try {
+            run(sized, frame, observer);
+        } catch (Exhausted e) {
+            throw largest(frame.host())
+                    .map(tensor -> new Exhausted(e.reason() + "; the largest tensor is " + tensor, e))
+                    .orElse(e);
+        }
+    }
+
+    private void run(Sized sized, Frame frame, @Nullable Observer observer) {
         Key addresses = new Key(1 + segment.imports().size() + segment.exports().size());
         int at = 1;
         for (Val value : segment.imports().keySet()) {
@@ -67,14 +82,14 @@ final class SegmentRunner {
         int export = 0;
         for (Val value : segment.exports().keySet()) {
             long[] shape = sized.shapes.get(export++);
-            Chunk chunk = pool.take((long) Sizes.count(shape) * value.element().bytes());
+            Chunk chunk = pool.takeArena((long) Sizes.count(shape) * value.element().bytes());
             frame.put(value, new Datum.Array(chunk, value.element(), shape, null));
             addresses.values[at++] = chunk.address;
         }
         if (segment.steps().isEmpty()) {
             return;
         }
-        Chunk arena = pool.take(sized.arena.bytes());
+        Chunk arena = pool.takeArena(sized.arena.bytes());
         addresses.values[0] = arena.address;
         if (observer != null) {
             observe(binding(sized, addresses.values, frame.host()), observer);
@@ -113,7 +128,35 @@ final class SegmentRunner {
         List<long[]> shapes = segment.exports().keySet().stream()
                 .map(value -> host.evaluate(value.shape()))
                 .toList();
+        long limit = pool.limits().tensorBytes();
+        if (arena.bytes() > limit
+                || segment.exports().values().stream().anyMatch(view -> bytes(view.buffer(), host) > limit)) {
+            largest(host).ifPresent(tensor -> Limit.TENSOR.require(pool.limits(), tensor.bytes(), tensor));
+        }
         return bySizes.put(key, new Sized(arena, shapes, new Lru<>(REMEMBERED_ADDRESSES, Launch::close)));
+    }
+
+    private record Written(String origin, ElementType type, List<Long> shape) {
+        long bytes() {
+            return shape.stream().reduce((long) type.bytes(), (a, b) -> a * b);
+        }
+
+        @Override
+        public String toString() {
+            return "the " + type + shape + " of " + origin;
+        }
+    }
+
+    /** The largest tensor that the segment writes, which is the first to blame for a lack of memory. */
+    private Optional<Written> largest(HostValues host) {
+        return segment.parts().stream()
+                .filter(part -> part.first() < part.end())
+                .flatMap(part -> part.outputs().stream()
+                        .map(view -> new Written(
+                                part.origin(),
+                                view.type(),
+                                view.shape().stream().map(host::evaluate).toList())))
+                .max(Comparator.comparingLong(Written::bytes));
     }
 
     private static long bytes(Buffer buffer, HostValues host) {

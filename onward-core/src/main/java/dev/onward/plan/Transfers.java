@@ -3,6 +3,7 @@ package dev.onward.plan;
 import dev.onward.ElementType;
 import dev.onward.Tensor;
 import dev.onward.Value;
+import dev.onward.backend.Probe;
 import dev.onward.backend.Stream;
 import dev.onward.ir.Elements;
 import dev.onward.ir.Sizes;
@@ -72,6 +73,7 @@ final class Transfers {
     }
 
     private Tensor download(Datum.Array array) {
+        Probe.before(Probe.HEAP_ALLOCATION);
         MemorySegment data = Elements.allocate(array.type, Sizes.count(array.shape));
         stream.download(array.chunk.address, data);
         if (array.type != ElementType.STRING) {

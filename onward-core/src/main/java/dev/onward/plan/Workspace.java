@@ -1,5 +1,6 @@
 package dev.onward.plan;
 
+import dev.onward.Limits;
 import dev.onward.backend.Backend;
 import dev.onward.backend.Stream;
 
@@ -12,9 +13,9 @@ final class Workspace implements AutoCloseable {
     private final ChunkPool pool;
     private final Lru<Segment, SegmentRunner> runners = new Lru<>(REMEMBERED_SEGMENTS, SegmentRunner::close);
 
-    Workspace(Backend backend) {
+    Workspace(Backend backend, Limits limits) {
         stream = backend.newStream();
-        pool = new ChunkPool(backend.memory(), stream::finish);
+        pool = new ChunkPool(backend.memory(), limits, stream::finish);
     }
 
     Stream stream() {
@@ -32,8 +33,9 @@ final class Workspace implements AutoCloseable {
 
     @Override
     public void close() {
-        runners.clear();
-        pool.close();
-        stream.close();
+        try (stream;
+                pool) {
+            runners.clear();
+        }
     }
 }

@@ -1,7 +1,6 @@
 package dev.onward.cpu;
 
 import dev.onward.backend.Backend;
-import dev.onward.backend.HostMemory;
 import dev.onward.backend.Memory;
 import dev.onward.backend.Stream;
 import dev.onward.backend.Unit;
@@ -11,17 +10,19 @@ import dev.onward.kernel.Schedule;
 final class CpuBackend implements Backend {
     private final Target target;
     private final int threads;
+    private final Memory memory;
     private boolean closed;
 
-    CpuBackend(Target target, int threads) {
+    CpuBackend(Target target, int threads, Memory memory) {
         this.target = target;
         this.threads = threads;
+        this.memory = memory;
         Workers.retain();
     }
 
     @Override
     public Memory memory() {
-        return HostMemory.INSTANCE;
+        return memory;
     }
 
     @Override
@@ -31,12 +32,12 @@ final class CpuBackend implements Backend {
 
     @Override
     public Unit newUnit() {
-        return new CpuUnit(target);
+        return new CpuUnit(target, memory);
     }
 
     @Override
     public Stream newStream() {
-        return new CpuStream(target, threads);
+        return new CpuStream(target, threads, memory);
     }
 
     @Override

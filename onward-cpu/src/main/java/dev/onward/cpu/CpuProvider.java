@@ -4,6 +4,7 @@ import dev.onward.Device;
 import dev.onward.LoadOptions;
 import dev.onward.backend.Backend;
 import dev.onward.backend.DeviceProvider;
+import dev.onward.backend.HostMemory;
 import java.util.List;
 
 /** Offers the CPU as a device. */
@@ -23,6 +24,6 @@ public final class CpuProvider implements DeviceProvider {
     @Override
     public Backend open(LoadOptions options) {
         options.precision().requireFull(options.device());
-        return new CpuBackend(Target.current(), options.threads());
+        return new CpuBackend(Target.current(), options.threads(), HostMemory.INSTANCE.share(options.limits()));
     }
 }

@@ -1,7 +1,7 @@
 package dev.onward.cpu;
 
-import dev.onward.backend.HostMemory;
 import dev.onward.backend.HostStream;
+import dev.onward.backend.Memory;
 import dev.onward.kernel.Buffer;
 
 /** One session's share of the CPU: its threads and its scratch memory. */
@@ -12,12 +12,14 @@ final class CpuStream extends HostStream {
     final Target target;
     final Team team;
     private final int threads;
+    private final Memory memory;
     private long scratch;
     private long scratchBytes;
 
-    CpuStream(Target target, int threads) {
+    CpuStream(Target target, int threads, Memory memory) {
         this.target = target;
         this.threads = threads;
+        this.memory = memory;
         this.team = new Team(threads);
     }
 
@@ -29,7 +31,7 @@ final class CpuStream extends HostStream {
     /** Makes the scratch memory at least this large, which may move it. */
     void reserve(long bytes) {
         if (bytes > scratchBytes) {
-            long larger = HostMemory.INSTANCE.allocate(bytes + Buffer.ALIGNMENT);
+            long larger = memory.allocate(bytes + Buffer.ALIGNMENT);
             close();
             scratch = larger;
             scratchBytes = bytes;
@@ -43,7 +45,7 @@ final class CpuStream extends HostStream {
     @Override
     public void close() {
         if (scratchBytes > 0) {
-            HostMemory.INSTANCE.free(scratch);
+            memory.free(scratch);
             scratchBytes = 0;
         }
     }

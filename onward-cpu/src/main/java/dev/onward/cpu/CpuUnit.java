@@ -2,6 +2,7 @@ package dev.onward.cpu;
 
 import dev.onward.backend.Claim;
 import dev.onward.backend.Launcher;
+import dev.onward.backend.Memory;
 import dev.onward.backend.Unit;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Val;
@@ -11,10 +12,12 @@ import org.jspecify.annotations.Nullable;
 /** The kernels of one compiled graph. */
 final class CpuUnit implements Unit {
     private final Target target;
+    private final Memory memory;
     private @Nullable Toolbox tools;
 
-    CpuUnit(Target target) {
+    CpuUnit(Target target, Memory memory) {
         this.target = target;
+        this.memory = memory;
     }
 
     @Override
@@ -29,7 +32,7 @@ final class CpuUnit implements Unit {
 
     private Toolbox tools() {
         if (tools == null) {
-            tools = new Toolbox(target);
+            tools = new Toolbox(target, memory);
         }
         return tools;
     }

@@ -18,6 +18,9 @@ final class GeneratedLauncher implements Launcher {
     /** Enough for threads that run at different speeds to finish together. */
     private static final int BATCHES_PER_THREAD = 8;
 
+    /** In simple instructions. A call can be stopped only between batches. */
+    private static final long LONGEST_BATCH = 50_000_000;
+
     private final Call call;
     private final KernelWriter.Result code;
 
@@ -42,7 +45,8 @@ final class GeneratedLauncher implements Launcher {
         CpuStream cpu = (CpuStream) stream;
         long work = binding.size(call.work());
         int threads = cpu.threadsFor(work);
-        int batches = (int) Math.min(tasks, threads == 1 ? 1 : threads * BATCHES_PER_THREAD);
+        int even = threads == 1 ? 1 : threads * BATCHES_PER_THREAD;
+        int batches = (int) Math.min(tasks, Math.max(even, work / LONGEST_BATCH));
         MicroKernel[] sweeps = code.sweeps().toArray(MicroKernel[]::new);
         return new Job(cpu, binding, buffers, List.of(), code.sweeps(), work).then(batches, (batch, _) -> {
             try {

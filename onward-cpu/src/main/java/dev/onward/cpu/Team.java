@@ -1,5 +1,6 @@
 package dev.onward.cpu;
 
+import dev.onward.ir.Stop;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicIntegerArray;
@@ -35,6 +36,7 @@ final class Team {
         int wanted = Math.min(Math.min(total, threads), seats.length + 1);
         if (wanted <= 1) {
             for (int task = 0; task < total; task++) {
+                Stop.check();
                 work.run(task, 0);
             }
             return;
@@ -74,6 +76,9 @@ final class Team {
                 int stretch = (thread + i) % stretches;
                 int end = start(stretch + 1);
                 while (next.get(counter(stretch)) < end && failure.get() == null) {
+                    if (thread == 0) {
+                        Stop.check();
+                    }
                     int task = next.getAndIncrement(counter(stretch));
                     if (task < end) {
                         tasks.run(task, thread);

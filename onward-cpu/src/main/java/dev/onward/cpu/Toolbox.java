@@ -4,6 +4,7 @@ import dev.onward.backend.Allocations;
 import dev.onward.backend.Binding;
 import dev.onward.backend.Claim;
 import dev.onward.backend.HostMemory;
+import dev.onward.backend.Memory;
 import dev.onward.backend.Stream;
 import dev.onward.kernel.View;
 import java.lang.foreign.MemorySegment;
@@ -16,11 +17,12 @@ final class Toolbox implements AutoCloseable {
     final Target target;
     final Gemm gemm;
     final Copier copier;
-    private final Allocations memory = new Allocations(HostMemory.INSTANCE);
+    private final Allocations memory;
     private final List<Binding.Extent> constants = new ArrayList<>();
 
-    Toolbox(Target target) {
+    Toolbox(Target target, Memory share) {
         this.target = target;
+        this.memory = new Allocations(share);
         this.gemm = new Gemm(target);
         this.copier = new Copier(target);
     }

@@ -3,6 +3,7 @@ package dev.onward.cpu;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.onward.backend.HostMemory;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -99,7 +100,7 @@ class TeamTest {
 
     @Test
     void smallWorkStaysOnTheCaller() {
-        CpuStream stream = new CpuStream(Target.current(), 8);
+        CpuStream stream = new CpuStream(Target.current(), 8, HostMemory.INSTANCE);
         assertThat(stream.threadsFor(1000)).isEqualTo(1);
         assertThat(stream.threadsFor(1_000_000_000)).isEqualTo(8);
     }

@@ -10,7 +10,6 @@ import dev.onward.cuda.driver.Gpu;
 import dev.onward.cuda.driver.Nvrtc;
 import dev.onward.cuda.matrix.Products;
 import dev.onward.cuda.runtime.CudaStream;
-import dev.onward.cuda.runtime.DeviceMemory;
 import dev.onward.cuda.runtime.Faults;
 import dev.onward.kernel.Schedule;
 import dev.onward.passes.Pass;
@@ -24,18 +23,20 @@ final class CudaBackend implements Backend {
     private final Gpu gpu;
     private final Nvrtc nvrtc;
     private final Precision precision;
+    private final Memory memory;
     private final Faults faults = new Faults();
     private final AtomicBoolean gainsFromFixedSizes = new AtomicBoolean();
 
-    CudaBackend(Gpu gpu, Nvrtc nvrtc, Precision precision) {
+    CudaBackend(Gpu gpu, Nvrtc nvrtc, Precision precision, Memory memory) {
         this.gpu = gpu;
         this.nvrtc = nvrtc;
         this.precision = precision;
+        this.memory = memory;
     }
 
     @Override
     public Memory memory() {
-        return DeviceMemory.of(gpu);
+        return memory;
     }
 
     @Override
@@ -55,12 +56,13 @@ final class CudaBackend implements Backend {
 
     @Override
     public Unit newUnit() {
-        return new CudaUnit(gpu, precision, faults, gainsFromFixedSizes, library -> library.load(gpu, nvrtc, CACHE));
+        return new CudaUnit(
+                gpu, memory, precision, faults, gainsFromFixedSizes, library -> library.load(gpu, nvrtc, CACHE));
     }
 
     @Override
     public Stream newStream() {
-        return new CudaStream(gpu, faults);
+        return new CudaStream(gpu, memory, faults);
     }
 
     @Override

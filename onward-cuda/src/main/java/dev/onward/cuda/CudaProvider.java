@@ -6,10 +6,12 @@ import dev.onward.OnwardException;
 import dev.onward.Precision;
 import dev.onward.backend.Backend;
 import dev.onward.backend.DeviceProvider;
+import dev.onward.backend.Memory;
 import dev.onward.cuda.driver.Chip;
 import dev.onward.cuda.driver.Driver;
 import dev.onward.cuda.driver.Gpu;
 import dev.onward.cuda.driver.Nvrtc;
+import dev.onward.cuda.runtime.DeviceMemory;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -59,6 +61,11 @@ public final class CudaProvider implements DeviceProvider {
     }
 
     @Override
+    public Memory memory(Device device) {
+        return DeviceMemory.of(Driver.get().gpu(device.ordinal()));
+    }
+
+    @Override
     public Backend open(LoadOptions options) {
         try {
             Gpu gpu = Driver.get().gpu(options.device().ordinal());
@@ -68,7 +75,8 @@ public final class CudaProvider implements DeviceProvider {
                 throw new OnwardException(
                         precision + " needs compute capability 8.0, but found " + capability(gpu.chip()));
             }
-            return new CudaBackend(gpu, compilerFor(gpu), precision);
+            return new CudaBackend(
+                    gpu, compilerFor(gpu), precision, DeviceMemory.of(gpu).share(options.limits()));
         } catch (OnwardException e) {
             throw new OnwardException("cannot use " + options.device() + ": " + e.getMessage(), e);
         }

@@ -4,6 +4,7 @@ import dev.onward.Precision;
 import dev.onward.backend.Allocations;
 import dev.onward.backend.Claim;
 import dev.onward.backend.Launcher;
+import dev.onward.backend.Memory;
 import dev.onward.backend.Unit;
 import dev.onward.cuda.compile.Function;
 import dev.onward.cuda.compile.Library;
@@ -11,7 +12,6 @@ import dev.onward.cuda.driver.Gpu;
 import dev.onward.cuda.emit.KernelSource;
 import dev.onward.cuda.matrix.Products;
 import dev.onward.cuda.runtime.CudaStream;
-import dev.onward.cuda.runtime.DeviceMemory;
 import dev.onward.cuda.runtime.Faults;
 import dev.onward.cuda.runtime.KernelLaunch;
 import dev.onward.ir.Pattern;
@@ -34,11 +34,17 @@ final class CudaUnit implements Unit {
     private final Products products;
     private final List<Integer> faultCodes = new ArrayList<>();
 
-    CudaUnit(Gpu gpu, Precision precision, Faults faults, AtomicBoolean gainsFromFixedSizes, Consumer<Library> loader) {
+    CudaUnit(
+            Gpu gpu,
+            Memory memory,
+            Precision precision,
+            Faults faults,
+            AtomicBoolean gainsFromFixedSizes,
+            Consumer<Library> loader) {
         this.gpu = gpu;
         this.faults = faults;
         this.loader = loader;
-        this.weights = new Allocations(DeviceMemory.of(gpu));
+        this.weights = new Allocations(memory);
         this.products = new Products(gpu.chip(), precision, library, weights::upload, gainsFromFixedSizes);
     }
 

@@ -93,7 +93,7 @@ class ArchitectureTest {
                         "dev.onward.cli..")
                 .should()
                 .onlyDependOnClassesThat()
-                .resideInAnyPackage("dev.onward..", "java..", "org.jspecify..", "")
+                .resideInAnyPackage("dev.onward..", "java..", "com.sun.management", "org.jspecify..", "")
                 .check(PRODUCT);
     }
 

@@ -9,9 +9,6 @@ import dev.onward.Device;
 import dev.onward.DeviceTensor;
 import dev.onward.LoadOptions;
 import dev.onward.Tensor;
-import dev.onward.backend.Backend;
-import dev.onward.backend.Memory;
-import dev.onward.backend.Providers;
 import dev.onward.formats.npy.Npz;
 import dev.onward.vision.Image;
 import dev.onward.vision.Pipeline;
@@ -150,42 +147,40 @@ class ImageStepsTest {
         float[] noise = new float[480 * 640 * 3];
         Random random = new Random(0);
         IntStream.range(0, noise.length).forEach(i -> noise[i] = random.nextFloat());
-        try (Backend backend = Providers.open(options)) {
-            long before = settled(backend.memory(), Long.MAX_VALUE);
-            try (Pipeline upload = Steps.start().compile(options);
-                    Pipeline resize = Steps.start()
-                            .resize(1024, 768, Resampler.OPENCV_LINEAR)
-                            .compile(options);
-                    Image image = Image.of(
-                            upload.runOnDevice(Image.of(Tensor.of(noise, 480, 640, 3), PixelFormat.RGB)),
-                            PixelFormat.RGB)) {
-                Tensor first = resize.run(image);
-                // No more may be held than one round drops, and a few results that are in use.
-                long ceiling = backend.memory().used()
-                        + (calls / 10 + 4) * 2L * first.data().byteSize();
-                for (int round = 0; round < rounds; round++) {
-                    for (int call = 0; call < calls; call++) {
-                        DeviceTensor result = resize.runOnDevice(image);
-                        if (call % 10 != 0) {
-                            result.close();
-                        }
+        long before = settled(device, Long.MAX_VALUE);
+        try (Pipeline upload = Steps.start().compile(options);
+                Pipeline resize = Steps.start()
+                        .resize(1024, 768, Resampler.OPENCV_LINEAR)
+                        .compile(options);
+                Image image = Image.of(
+                        upload.runOnDevice(Image.of(Tensor.of(noise, 480, 640, 3), PixelFormat.RGB)),
+                        PixelFormat.RGB)) {
+            Tensor first = resize.run(image);
+            // No more may be held than one round drops, and a few results that are in use.
+            long ceiling = device.memory().used()
+                    + (calls / 10 + 4) * 2L * first.data().byteSize();
+            for (int round = 0; round < rounds; round++) {
+                for (int call = 0; call < calls; call++) {
+                    DeviceTensor result = resize.runOnDevice(image);
+                    if (call % 10 != 0) {
+                        result.close();
                     }
-                    assertThat(settled(backend.memory(), ceiling))
-                            .as("bytes after round %s", round)
-                            .isLessThanOrEqualTo(ceiling);
                 }
-                assertThat(resize.run(image)).isEqualTo(first);
+                assertThat(settled(device, ceiling))
+                        .as("bytes after round %s", round)
+                        .isLessThanOrEqualTo(ceiling);
             }
-            assertThat(settled(backend.memory(), before)).isLessThanOrEqualTo(before);
+            assertThat(resize.run(image)).isEqualTo(first);
         }
+        assertThat(settled(device, before)).isLessThanOrEqualTo(before);
     }
 
     /** The bytes in use once the collector has run, and has had some seconds to get them down to a goal. */
-    private static long settled(Memory memory, long goal) throws InterruptedException {
-        for (int tries = 0; tries == 0 || (tries < 200 && memory.used() > goal); tries++) {
+    private static long settled(Device device, long goal) throws InterruptedException {
+        for (int tries = 0; tries == 0 || (tries < 200 && device.memory().used() > goal); tries++) {
             System.gc();
             Thread.sleep(20);
         }
-        return memory.used();
+        return device.memory().used();
     }
 }

@@ -13,9 +13,6 @@ import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.Precision;
 import dev.onward.Tensor;
-import dev.onward.backend.Backend;
-import dev.onward.backend.Memory;
-import dev.onward.backend.Providers;
 import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Val;
@@ -37,7 +34,7 @@ import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** The five promises of docs/architecture.md. It runs alone, because it watches all of a device's memory. */
+/** The five promises of docs/reliability.md. It runs alone, because it watches all of a device's memory. */
 @Isolated
 @ParameterizedClass
 @MethodSource(Devices.FAST)
@@ -55,12 +52,6 @@ class PromisesTest {
         Val wide = Convolutions.conv(g, x.get(0), g.constant(random(2, 64, 16, 3, 3)), null, SAME, 1);
         Val pooled = Pools.max(g, Elementwise.unary(g, wide, Activations::sigmoid), SAME);
         return Convolutions.conv(g, pooled, g.constant(random(3, 16, 64, 3, 3)), null, SAME, 1);
-    }
-
-    private Memory memory() {
-        try (Backend backend = Providers.open(Devices.on(device))) {
-            return backend.memory();
-        }
     }
 
     @Test
@@ -85,9 +76,9 @@ class PromisesTest {
                 for (int call = 0; call < 1000; call++) {
                     assertThat(model.run(IMAGE).tensor(0)).isEqualTo(first);
                     assertThat(model.run(other).tensor(0)).isEqualTo(otherFirst);
-                    used = call == 100 ? memory().used() : used;
+                    used = call == 100 ? device.memory().used() : used;
                 }
-                assertThat(memory().used()).isEqualTo(used);
+                assertThat(device.memory().used()).isEqualTo(used);
                 assertThat(builds).hasValue(built);
             }
         }
@@ -95,9 +86,10 @@ class PromisesTest {
 
     @Test
     void memoryHasOneOwner() throws InterruptedException {
-        long before = memory().used();
+        LoadOptions options = Devices.on(device);
+        long before = device.memory().used();
         Model model = Graphs.compile(
-                Devices.on(device),
+                options,
                 3,
                 (g, x) -> {
                     Val y = network(g, x);
@@ -124,11 +116,11 @@ class PromisesTest {
         assertThat(kept.tensor(2).download()).isEqualTo(IMAGE);
         kept.close();
         assertThatThrownBy(kept.tensor(1)::download).hasMessageContaining("closed");
-        for (int tries = 0; tries < 200 && memory().used() > before; tries++) {
+        for (int tries = 0; tries < 200 && device.memory().used() > before; tries++) {
             System.gc();
             Thread.sleep(25);
         }
-        assertThat(memory().used()).isLessThanOrEqualTo(before);
+        assertThat(device.memory().used()).isLessThanOrEqualTo(before);
     }
 
     @Test

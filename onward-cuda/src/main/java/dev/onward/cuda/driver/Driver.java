@@ -3,6 +3,8 @@ package dev.onward.cuda.driver;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.onward.OnwardException;
+import dev.onward.backend.Exhausted;
+import dev.onward.backend.Probe;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
@@ -62,6 +64,7 @@ public final class Driver {
     }
 
     void call(String function, long... arguments) {
+        Probe.before(function);
         check(function, library.call(function, arguments));
     }
 
@@ -79,7 +82,7 @@ public final class Driver {
 
     private void check(String function, int status) {
         if (status == OUT_OF_MEMORY) {
-            throw new OnwardException("the GPU is out of memory (" + function + ")");
+            throw new Exhausted("the GPU is out of memory (" + function + ")");
         }
         if (status != 0) {
             try (Arena arena = Arena.ofConfined()) {

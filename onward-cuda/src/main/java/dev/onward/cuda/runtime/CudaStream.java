@@ -7,6 +7,7 @@ import dev.onward.backend.Allocations;
 import dev.onward.backend.DeviceFault;
 import dev.onward.backend.HostMemory;
 import dev.onward.backend.Launch;
+import dev.onward.backend.Memory;
 import dev.onward.backend.Stream;
 import dev.onward.cuda.driver.Gpu;
 import java.lang.foreign.Arena;
@@ -29,13 +30,18 @@ public final class CudaStream implements Stream {
     private final MemorySegment flag;
     private long scratch;
 
-    public CudaStream(Gpu gpu, Faults faults) {
+    public CudaStream(Gpu gpu, Memory memory, Faults faults) {
         this.gpu = gpu;
         this.faults = faults;
-        this.owned = new Allocations(DeviceMemory.of(gpu));
+        this.owned = new Allocations(memory);
         this.queue = new Queue(gpu);
-        // Pinned host memory is visible to kernels at the same address, so reading the flag costs no copy.
-        this.flag = HostMemory.at(gpu.query("cuMemAllocHost_v2", 4), 4).fill((byte) 0);
+        try {
+            // Pinned host memory is visible to kernels at the same address, so reading the flag costs no copy.
+            this.flag = HostMemory.at(gpu.query("cuMemAllocHost_v2", 4), 4).fill((byte) 0);
+        } catch (RuntimeException e) {
+            queue.close();
+            throw e;
+        }
     }
 
     public Gpu gpu() {

@@ -7,14 +7,14 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** The memory of one GPU. */
-public final class DeviceMemory implements Memory {
+public final class DeviceMemory extends Memory {
     private static final Map<Gpu, DeviceMemory> ALL = new ConcurrentHashMap<>();
 
     private final Gpu gpu;
-    private final Map<Long, Long> sizes = new ConcurrentHashMap<>();
     private final Queue copies;
 
     private DeviceMemory(Gpu gpu) {
+        super("the limit of the GPU");
         this.gpu = gpu;
         this.copies = new Queue(gpu);
     }
@@ -24,18 +24,24 @@ public final class DeviceMemory implements Memory {
     }
 
     @Override
-    public long allocate(long bytes) {
-        long address = gpu.query("cuMemAlloc_v2", Math.max(bytes, 1));
-        sizes.put(address, bytes);
-        return address;
+    protected long obtain(long bytes) {
+        return makingRoom(bytes, () -> gpu.query("cuMemAlloc_v2", Math.max(bytes, 1)));
     }
 
     @Override
-    public void free(long address) {
-        if (sizes.remove(address) == null) {
-            throw new IllegalStateException("this memory is not allocated");
-        }
+    protected void relinquish(long address) {
         gpu.call("cuMemFree_v2", address);
+    }
+
+    @Override
+    protected long capacity() {
+        return gpu.totalMemory();
+    }
+
+    /** The driver refuses what the GPU does not have. */
+    @Override
+    protected long unchecked() {
+        return Long.MAX_VALUE;
     }
 
     @Override
@@ -47,10 +53,5 @@ public final class DeviceMemory implements Memory {
     @Override
     public synchronized void read(long address, MemorySegment target) {
         copies.download(address, target);
-    }
-
-    @Override
-    public long used() {
-        return sizes.values().stream().mapToLong(Long::longValue).sum();
     }
 }

@@ -1,0 +1,31 @@
+package dev.onward;
+
+import dev.onward.backend.Exhausted;
+import dev.onward.ir.Stop;
+import java.nio.channels.ClosedByInterruptException;
+import java.util.function.Supplier;
+
+/**
+ * The edge of the API. Running out of memory or time says nothing about a model, so inside it is no {@link
+ * OnwardException}: those are kept as the fault of a branch, and would outlive their cause.
+ */
+final class Failures {
+    private Failures() {}
+
+    static <T> T translated(Supplier<T> action) {
+        try {
+            return action.get();
+        } catch (Stop.Signal e) {
+            throw e.timedOut() ? new TimedOutException(e.reason(), e) : new CancelledException(e.reason(), e);
+        } catch (Exhausted e) {
+            throw new OutOfMemoryException(e.reason(), e);
+        } catch (OutOfMemoryError e) {
+            throw new OutOfMemoryException("Java is out of memory (" + e.getMessage() + "); -Xmx allows more", e);
+        } catch (OnwardException e) {
+            // An interruption closes a file that is being read.
+            throw e.getCause() instanceof ClosedByInterruptException
+                    ? new CancelledException(Stop.INTERRUPTED, e)
+                    : e;
+        }
+    }
+}

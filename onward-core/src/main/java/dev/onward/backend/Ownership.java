@@ -1,0 +1,49 @@
+package dev.onward.backend;
+
+import java.lang.ref.Cleaner;
+import java.lang.ref.WeakReference;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** Frees what an object owns exactly once: when it is closed or, if that is forgotten, once it is unreachable. */
+public final class Ownership {
+    private static final Cleaner CLEANER = Cleaner.create();
+    private static final Set<Ownership> OPEN = ConcurrentHashMap.newKeySet();
+
+    private final WeakReference<Object> owner;
+    private final Cleaner.Cleanable cleanable;
+    private @Nullable Runnable free;
+
+    /** {@code free} must not refer to the owner. */
+    public Ownership(Object owner, Runnable free) {
+        this.owner = new WeakReference<>(owner);
+        this.free = free;
+        OPEN.add(this);
+        this.cleanable = CLEANER.register(owner, this::free);
+    }
+
+    /** Returns once it is freed, by whichever thread. */
+    public void close() {
+        cleanable.clean();
+        free();
+    }
+
+    private synchronized void free() {
+        Runnable action = free;
+        free = null;
+        if (action != null) {
+            try {
+                action.run();
+            } finally {
+                OPEN.remove(this);
+            }
+        }
+    }
+
+    /** Frees all that has been forgotten. The collector sees only the small owners, so it is in no hurry itself. */
+    static void collect() {
+        System.gc();
+        OPEN.stream().filter(open -> open.owner.refersTo(null)).forEach(Ownership::free);
+    }
+}
