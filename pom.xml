@@ -23,6 +23,7 @@
     <module>onward-cuda</module>
     <module>onward-formats</module>
     <module>onward-vision</module>
+    <module>onward-server</module>
     <module>onward-cli</module>
     <module>onward-tests</module>
   </modules>
@@ -90,6 +91,13 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.5.1</version>
+        <configuration>
+          <archive>
+            <manifest>
+              <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+            </manifest>
+          </archive>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>

@@ -30,6 +30,11 @@
     </dependency>
     <dependency>
       <groupId>dev.onward</groupId>
+      <artifactId>onward-server</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.onward</groupId>
       <artifactId>onward-cpu</artifactId>
       <version>${project.version}</version>
       <scope>runtime</scope>
@@ -80,7 +85,6 @@
               <mainClass>dev.onward.cli.Main</mainClass>
               <addClasspath>true</addClasspath>
               <classpathPrefix>lib/</classpathPrefix>
-              <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
             </manifest>
             <manifestEntries>
               <Add-Exports>java.base/jdk.internal.module</Add-Exports>

@@ -44,7 +44,8 @@ class ArchitectureTest {
         "cuda, ir ops passes kernel backend",
         "formats, ir ops source",
         "vision, ir ops source",
-        "cli, formats source vision"
+        "server, ''",
+        "cli, formats source vision server"
     })
     void aPackageUsesOnlyWhatLiesBelowIt(String name, String below) {
         String[] allowed = Arrays.stream((name + " " + below).strip().split(" ", -1))
@@ -90,6 +91,7 @@ class ArchitectureTest {
                         "dev.onward.cuda..",
                         "dev.onward.formats..",
                         "dev.onward.vision..",
+                        "dev.onward.server..",
                         "dev.onward.cli..")
                 .should()
                 .onlyDependOnClassesThat()

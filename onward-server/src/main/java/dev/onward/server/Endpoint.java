@@ -1,0 +1,124 @@
+package dev.onward.server;
+
+import dev.onward.Tensor;
+import dev.onward.Value;
+import java.io.IOException;
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.eclipse.jetty.http.HttpHeader;
+import org.eclipse.jetty.io.ByteBufferPool;
+import org.eclipse.jetty.io.Content;
+import org.eclipse.jetty.io.RetainableByteBuffer;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+
+/** Answers one model's inference requests. */
+final class Endpoint implements AutoCloseable {
+    /** The size of the buffers through which sockets are read and written. */
+    static final int SOCKET_BYTES = 1 << 16;
+
+    private static final String JSON_LENGTH = "Inference-Header-Content-Length";
+
+    private final ServedModel served;
+    private final ServerOptions options;
+    private final Admission admission;
+    private final Metrics metrics;
+    private final ByteBufferPool bodies;
+    private final Scheduler scheduler;
+
+    Endpoint(ServedModel served, ServerOptions options, Admission admission, Metrics metrics, ByteBufferPool bodies) {
+        this.served = served;
+        this.options = options;
+        this.admission = admission;
+        this.metrics = metrics;
+        this.bodies = bodies;
+        this.scheduler = new Scheduler(served, this::call, options.workers(), metrics);
+    }
+
+    ServedModel served() {
+        return served;
+    }
+
+    private Map<String, Tensor> call(Map<String, Value> inputs, Deadline deadline) {
+        return served.model().run(inputs).flattened();
+    }
+
+    /** Blocks until the answer is sent. */
+    void infer(Request request, Response response) throws IOException {
+        Deadline deadline = new Deadline(request.getHeadersNanoTime(), options.timeout());
+        try (Admission.Place place = admission.enter(served.name())) {
+            Answer answer = answer(request, place, deadline);
+            place.hold(answer.bytes());
+            metrics.answered(served.name(), deadline.arrival());
+            send(answer, request, response);
+        } catch (RuntimeException | OutOfMemoryError e) {
+            Refusal refusal = Refusal.of(e);
+            metrics.counted(served.name(), refusal.status());
+            throw refusal;
+        }
+    }
+
+    private Answer answer(Request request, Admission.Place place, Deadline deadline) throws IOException {
+        try (Body body = new Body(bodies, place, options.bodyBytes())) {
+            body.read(request, deadline);
+            Query query = query(request, body, place);
+            Map<String, Value> inputs = Inputs.bind(served.model().inputs(), query.inputs());
+            return Answer.of(served, query, scheduler.run(inputs, deadline.atMost(query.timeout())));
+        }
+    }
+
+    private Query query(Request request, Body body, Admission.Place place) throws IOException {
+        String stated = request.getHeaders().get(JSON_LENGTH);
+        if (stated == null) {
+            return QueryReader.read(body.array(), body.length(), body.length(), place::reserve);
+        }
+        if (!stated.matches("[0-9]{1,10}") || Long.parseLong(stated) > body.length()) {
+            throw Refusal.expected("0 to " + body.length() + " for " + JSON_LENGTH, "'" + stated + "'");
+        }
+        int jsonBytes = Integer.parseInt(stated);
+        return jsonBytes == 0
+                ? Inputs.raw(served.model().inputs(), MemorySegment.ofArray(body.array()).asSlice(0, body.length()))
+                : QueryReader.read(body.array(), body.length(), jsonBytes, place::reserve);
+    }
+
+    /** Copies through one small direct buffer. Given an array, the JDK would keep one of its size in each thread. */
+    private static void send(Answer answer, Request request, Response response) throws IOException {
+        boolean binary = !answer.binary().isEmpty();
+        response.getHeaders()
+                .put(HttpHeader.CONTENT_TYPE, binary ? "application/octet-stream" : Routes.JSON)
+                .put(HttpHeader.CONTENT_LENGTH, answer.bytes());
+        if (binary) {
+            response.getHeaders().put(JSON_LENGTH, answer.json().byteSize());
+        }
+        List<MemorySegment> parts = new ArrayList<>(answer.binary());
+        parts.addFirst(answer.json());
+        RetainableByteBuffer pooled =
+                request.getComponents().getByteBufferPool().acquire(SOCKET_BYTES, true);
+        try {
+            ByteBuffer buffer = pooled.getByteBuffer().clear();
+            for (MemorySegment part : parts) {
+                for (long sent = 0; sent < part.byteSize(); ) {
+                    if (!buffer.hasRemaining()) {
+                        Content.Sink.write(response, false, buffer.flip());
+                        buffer.clear();
+                    }
+                    int count = (int) Math.min(buffer.remaining(), part.byteSize() - sent);
+                    MemorySegment.ofBuffer(buffer).copyFrom(part.asSlice(sent, count));
+                    buffer.position(buffer.position() + count);
+                    sent += count;
+                }
+            }
+            Content.Sink.write(response, true, buffer.flip());
+        } finally {
+            pooled.release();
+        }
+    }
+
+    @Override
+    public void close() {
+        scheduler.close();
+    }
+}

@@ -1,0 +1,101 @@
+package dev.onward.server;
+
+import dev.onward.Device;
+import dev.onward.LoadOptions;
+import dev.onward.Model;
+import dev.onward.OnwardException;
+import dev.onward.Port;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * A model under the name that clients call it by.
+ *
+ * @param batchRows the most rows that waiting requests are joined to; with 1 each request runs alone
+ * @param pads whether a batch is filled up to a power of two, so that few shapes occur
+ */
+public record ServedModel(String name, Model model, int batchRows, boolean pads) {
+    public static final int MOST_ROWS = 1024;
+
+    public ServedModel {
+        ServerOptions.requireWithin(batchRows, MOST_ROWS, "rows in a batch");
+        for (Port port : model.inputs()) {
+            if (port.kind() == Port.Kind.OTHER && !port.optional()) {
+                throw new OnwardException(name + " cannot be served: the protocol cannot carry its input " + port);
+            }
+        }
+        for (Port port :
+                Stream.concat(model.inputs().stream(), model.outputs().stream()).toList()) {
+            if (batchRows > 1 && !mayHaveRows(port)) {
+                throw new OnwardException(name + " cannot be batched: expected tensors whose first size is free, but"
+                        + " found " + port + "; export it with a dynamic batch axis");
+            }
+        }
+    }
+
+    private static boolean mayHaveRows(Port port) {
+        List<Port.Size> shape = port.shape();
+        return port.kind() == Port.Kind.TENSOR
+                && (shape == null || (!shape.isEmpty() && !shape.getFirst().isFixed()));
+    }
+
+    /** A GPU's fastest kernels are for exact shapes, so there a model that batches is compiled for each batch size. */
+    public static ServedModel load(String name, Path file, LoadOptions options, int batchRows) {
+        boolean pads = batchRows > 1 && options.device().kind() == Device.Kind.CUDA;
+        ServedModel served = open(name, file, options, batchRows, pads);
+        List<Port> inputs = served.model().inputs();
+        if (!pads || !inputs.stream().allMatch(ServedModel::hasFixedRows)) {
+            return served;
+        }
+        served.model().close();
+        LoadOptions exact = options;
+        for (int rows : IntStream.rangeClosed(1, batchRows)
+                .map(served::padded)
+                .distinct()
+                .toArray()) {
+            exact = exact.withShapes(shapes(inputs, rows));
+        }
+        return open(name, file, exact, batchRows, true);
+    }
+
+    private static ServedModel open(String name, Path file, LoadOptions options, int batchRows, boolean pads) {
+        Model model = Model.load(file, options);
+        try {
+            return new ServedModel(name, model, batchRows, pads);
+        } catch (RuntimeException e) {
+            model.close();
+            throw e;
+        }
+    }
+
+    private static boolean hasFixedRows(Port port) {
+        return port.shape() != null && port.shape().stream().skip(1).allMatch(Port.Size::isFixed);
+    }
+
+    private static Map<String, List<Long>> shapes(List<Port> inputs, long rows) {
+        Map<String, List<Long>> shapes = new HashMap<>();
+        for (Port port : inputs) {
+            List<Long> shape = new ArrayList<>();
+            for (Port.Size size : Objects.requireNonNull(port.shape())) {
+                shape.add(size.isFixed() ? size.value() : rows);
+            }
+            shapes.put(port.name(), shape);
+        }
+        return shapes;
+    }
+
+    boolean batches() {
+        return batchRows > 1;
+    }
+
+    /** The rows that a batch runs with. */
+    int padded(int rows) {
+        return pads ? Math.min(batchRows, Integer.highestOneBit(2 * rows - 1)) : rows;
+    }
+}
