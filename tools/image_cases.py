@@ -1,4 +1,4 @@
-"""Writes what OpenCV, Pillow, Ultralytics and transformers give, for ImageStepsTest and ImageTasksTest.
+"""Writes what OpenCV, Pillow, Ultralytics and transformers give, for the tests of images.
 
 The cases of real networks link to the exports of export_models.py, and are left out where those are missing.
 """
@@ -6,7 +6,7 @@ The cases of real networks link to the exports of export_models.py, and are left
 import argparse
 from pathlib import Path
 
-from images import networks, scripted, steps, yolo
+from images import networks, scripted, steps, webp, yolo
 from models.samples import ROOT
 
 
@@ -16,6 +16,7 @@ def main() -> None:
     parser.add_argument("--models", type=Path, default=ROOT / "build" / "models", help="default: build/models")
     args = parser.parse_args()
     steps.write(args.out / "steps")
+    webp.write(args.out / "webp")
     yolo.write(args.out)
     scripted.write(args.out / "scripted")
     networks.write(args.out, args.models.resolve())

@@ -59,13 +59,21 @@ class ImageDecodingTest {
                     ? pixels
                     : every(name.startsWith("Portrait") ? 24 : 4, pixels.size(2) == 1 ? Rasters.rgb(pixels) : pixels);
             var errors = ImageCases.differences(found, wanted).summaryStatistics();
-            if (name.endsWith(".webp") && !name.contains("lossless")) {
-                // This decoder repeats the chroma where libwebp interpolates it, which shows at edges of colour.
-                all.assertThat(errors.getAverage()).as(name).isLessThan(3);
-            } else {
-                all.assertThat(errors.getMax()).as(name).isLessThanOrEqualTo(name.endsWith(".jpg") ? 1 : 0);
-            }
+            all.assertThat(errors.getMax()).as(name).isLessThanOrEqualTo(name.endsWith(".jpg") ? 1 : 0);
         });
+        all.assertAll();
+    }
+
+    /** Lossy and lossless, with and without alpha and colour profiles, at every quality and awkward sizes. */
+    @Test
+    void webPsDecodeToExactlyPillowsPixels() {
+        Map<String, Tensor> expected = Npz.read(ImageCases.file("webp/expected.npz"));
+        assertThat(expected).hasSizeGreaterThan(40);
+        SoftAssertions all = new SoftAssertions();
+        expected.forEach((name, pixels) -> all.assertThat(
+                        Image.read(ImageCases.file("webp/" + name)).pixels())
+                .as(name)
+                .isEqualTo(pixels));
         all.assertAll();
     }
 

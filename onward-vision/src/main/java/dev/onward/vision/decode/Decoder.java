@@ -4,6 +4,7 @@ import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
 import dev.onward.ir.Limit;
+import dev.onward.vision.decode.webp.WebP;
 import java.awt.image.Raster;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -30,13 +31,22 @@ public final class Decoder {
         }
     }
 
+    private static void requireSize(long width, long height, Limits limits) {
+        Limit.PIXELS.require(limits, width * height, "an image of " + width + "x" + height);
+        requireSize(width, height);
+    }
+
     /** Whether a file that starts with these bytes is meant to be an image. */
     public static boolean recognises(byte[] start) {
-        return ImageIO.getImageReaders(stream(start)).hasNext();
+        return WebP.recognises(start) || ImageIO.getImageReaders(stream(start)).hasNext();
     }
 
     public static Decoded decode(byte[] file, Limits limits) {
         try (ImageInputStream in = stream(file)) {
+            if (WebP.recognises(file)) {
+                Tensor pixels = WebP.decode(file, (width, height) -> requireSize(width, height, limits));
+                return new Decoded(pixels, Orientations.of(file));
+            }
             Iterator<ImageReader> readers = ImageIO.getImageReaders(in);
             if (!readers.hasNext()) {
                 throw new OnwardException("expected a JPEG, PNG, WebP, BMP, TIFF, GIF or PNM image, but found "
@@ -45,10 +55,7 @@ public final class Decoder {
             ImageReader reader = readers.next();
             try {
                 reader.setInput(in, true, true);
-                long width = reader.getWidth(0);
-                long height = reader.getHeight(0);
-                Limit.PIXELS.require(limits, width * height, "an image of " + width + "x" + height);
-                requireSize(width, height);
+                requireSize(reader.getWidth(0), reader.getHeight(0), limits);
                 return decode(reader, file);
             } finally {
                 reader.dispose();
@@ -58,7 +65,7 @@ public final class Decoder {
         } catch (OutOfMemoryError e) {
             throw new OnwardException("the image cannot be decoded: it needs more memory than Java's heap has left", e);
         } catch (IOException | RuntimeException e) {
-            // ImageIO's readers report damage with many kinds of exception.
+            // The readers report damage with many kinds of exception.
             String reason = e.getMessage() == null ? "it is damaged or cut off" : e.getMessage();
             throw new OnwardException("the image cannot be decoded: " + reason, e);
         }

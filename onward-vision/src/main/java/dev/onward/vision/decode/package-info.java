@@ -1,4 +1,4 @@
-/** Decodes image files on the host, through ImageIO. Pixels are tensors [height, width, channels]. */
+/** Decodes image files on the host, mostly through ImageIO. Pixels are tensors [height, width, channels]. */
 @NullMarked
 package dev.onward.vision.decode;
 
