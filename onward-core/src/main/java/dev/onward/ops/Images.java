@@ -23,6 +23,9 @@ import java.util.function.UnaryOperator;
 
 /** Resamples images [N, C, height, width] pixel for pixel as OpenCV and Pillow do. */
 public final class Images {
+    /** The bits of a pixel's share, along each axis, where bytes are resized by OpenCV's linear filter. */
+    public static final int LINEAR_BITS = 11;
+
     private static final int ROWS = 2;
     private static final int COLUMNS = 3;
     private static final int FRACTION_BITS = 22;
@@ -63,7 +66,7 @@ public final class Images {
 
     /** The commonest case, in integers. A table for each axis has the source pixel above the bits of the next one's share. */
     private static Val linearBytes(GraphBuilder g, Val x, Resampling rows, Resampling columns) {
-        int bits = FRACTION_BITS / 2;
+        int bits = LINEAR_BITS;
         Function<Resampling, Val> table = axis -> g.map(
                 ElementType.INT64,
                 List.of(axis.output()),
@@ -81,7 +84,7 @@ public final class Images {
                             bits,
                             column -> x.at(index.get(0), index.get(1), row, column)
                                     .to(I32)));
-            return sum.add(1 << (FRACTION_BITS - 1)).shr(FRACTION_BITS).to(x.scalar());
+            return sum.add(1 << (2 * bits - 1)).shr(2 * bits).to(x.scalar());
         });
     }
 

@@ -41,9 +41,9 @@ class ArchitectureTest {
         "plan, ir ops passes source kernel backend interpreter",
         "interpreter, ir kernel backend",
         "cpu, ir ops passes kernel backend",
-        "cuda, ir ops passes kernel backend",
+        "cuda, ir ops passes kernel backend threads",
         "formats, ir ops source",
-        "vision, ir ops source",
+        "vision, ir ops source threads",
         "server, ''",
         "cli, formats source vision server"
     })

@@ -1,5 +1,6 @@
 package dev.onward.tests;
 
+import static dev.onward.ElementType.FLOAT32;
 import static dev.onward.ElementType.UINT8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -16,6 +17,7 @@ import dev.onward.vision.PixelFormat;
 import dev.onward.vision.Resampler;
 import dev.onward.vision.Steps;
 import java.io.IOException;
+import java.lang.foreign.Arena;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
@@ -87,6 +89,58 @@ class ImageStepsTest {
             }
         }
         all.assertAll();
+    }
+
+    /** The CPU has a faster way for some of these, which has to give the bits of the graph without its passes. */
+    @ParameterizedTest
+    @MethodSource(Devices.FAST)
+    void commonChainsGiveTheBitsOfTheirDefinition(Device device) {
+        Steps none = Steps.start();
+        Steps boxed = none.letterbox(333, 250, Resampler.OPENCV_LINEAR, GREY);
+        Steps scaled = none.normalise(new double[] {0.485, 0.456, 0.406}, new double[] {0.229, 0.224, 0.225});
+        List<Steps> chains = List.of(
+                boxed,
+                boxed.colour(PixelFormat.RGB).then(scaled).channelsFirst(),
+                boxed.then(scaled).colour(PixelFormat.RGB),
+                none.colour(PixelFormat.RGB).resize(37, 41, Resampler.OPENCV_LINEAR).channelsFirst(),
+                boxed.convert(FLOAT32).then(scaled),
+                none.convert(FLOAT32).channelsFirst());
+        Random random = new Random(0);
+        for (Steps steps : chains) {
+            try (Pipeline fast = steps.compile(Devices.on(device));
+                    Pipeline plain = steps.compile(Devices.on(device).withPasses(false))) {
+                for (int i = 0; i < 12; i++) {
+                    int width = i == 0 ? 999 : 1 + random.nextInt(i % 3 == 0 ? 3 : 700);
+                    int height = i == 0 ? 750 : 1 + random.nextInt(i % 4 == 0 ? 3 : 700);
+                    byte[] noise = new byte[width * height * 3];
+                    random.nextBytes(noise);
+                    Image image = Image.frame(noise, width, height, width * 3, PixelFormat.BGR);
+                    Tensor expected = plain.run(image);
+                    assertThat(fast.run(image)).as("%s", image).isEqualTo(expected);
+                    if (expected.type() == FLOAT32) {
+                        float[] target = new float[expected.count()];
+                        assertThat(fast.run(image, target)).isEqualTo(expected);
+                        assertThat(Tensor.of(target, expected.shape())).isEqualTo(expected);
+                    }
+                }
+            }
+        }
+    }
+
+    @Test
+    void aPipelineTakesOneThreadsMemoryAndRefusesAWrongTarget() {
+        Steps steps = Steps.start().resize(400, 400, Resampler.OPENCV_LINEAR);
+        Image dot = Image.frame(new byte[3], 1, 1, 3, PixelFormat.RGB);
+        Pipeline floats = steps.normalise(0, 1).compile(Devices.on(Device.cpu()));
+        try (floats;
+                Pipeline bytes = steps.compile(Devices.on(Device.cpu()));
+                Arena arena = Arena.ofConfined()) {
+            Image white = Image.frame(arena.allocate(12).fill((byte) 255), 2, 2, 6, PixelFormat.RGB);
+            assertThat(floats.run(white).toFloatArray()).containsOnly(1);
+            assertThatThrownBy(() -> floats.run(dot, new float[5])).hasMessageContaining("480000 elements, but found 5");
+            assertThatThrownBy(() -> bytes.run(dot, new float[480_000])).hasMessageContaining("they give uint8");
+        }
+        assertThatThrownBy(() -> floats.run(dot)).hasMessageContaining("closed");
     }
 
     @ParameterizedTest

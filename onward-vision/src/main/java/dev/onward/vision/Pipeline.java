@@ -1,18 +1,27 @@
 package dev.onward.vision;
 
+import dev.onward.Device;
 import dev.onward.DeviceTensor;
+import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.LoadOptions;
 import dev.onward.Model;
+import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.Tensor;
 import dev.onward.source.SourceModel;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** {@link Steps} that are compiled for a device. This is thread-safe, and takes images of any size. */
 public final class Pipeline implements AutoCloseable {
     private static final Port RESULT = new Port("pixels", Port.Kind.TENSOR, false, null, null);
 
     private final Variants variants;
+    private final Map<Variants.Kind, OnePass> passes = new ConcurrentHashMap<>();
 
     Pipeline(Steps steps, LoadOptions options) {
         this.variants = new Variants(kind -> Model.compile(
@@ -22,11 +31,48 @@ public final class Pipeline implements AutoCloseable {
                             .result());
                 }),
                 options));
+        // Limits are a model's to enforce.
+        if (options.device().kind() == Device.Kind.CPU && options.passes() && options.limits().equals(Limits.DEFAULT)) {
+            for (PixelFormat format : PixelFormat.values()) {
+                steps.recipe(format)
+                        .ifPresent(recipe -> passes.put(
+                                new Variants.Kind(ElementType.UINT8, format), new OnePass(recipe, options.threads())));
+            }
+        }
+    }
+
+    private Optional<OnePass> onePass(Image image) {
+        return Optional.ofNullable(passes.get(Variants.Kind.of(image)))
+                .filter(_ -> image.devicePixels().isEmpty());
     }
 
     /** The result on the host. */
     public Tensor run(Image image) {
-        return variants.run(List.of(image)).getFirst();
+        return onePass(image)
+                .map(pass -> pass.run(image))
+                .orElseGet(() -> variants.run(List.of(image)).getFirst());
+    }
+
+    /**
+     * Writes a float32 result to an array of exactly its length, which spares a loop over frames a new one for each.
+     *
+     * @return a tensor that reads the array in place
+     */
+    public Tensor run(Image image, float[] target) {
+        OnePass pass = onePass(image).filter(OnePass::isFloat).orElse(null);
+        MemorySegment memory = MemorySegment.ofArray(target);
+        if (pass != null) {
+            Tensor result = Tensor.wrap(ElementType.FLOAT32, memory, pass.shape(image));
+            pass.run(image, target);
+            return result;
+        }
+        Tensor fresh = run(image);
+        if (fresh.type() != ElementType.FLOAT32) {
+            throw new OnwardException("expected steps that give float32, but they give " + fresh);
+        }
+        Tensor result = Tensor.wrap(ElementType.FLOAT32, memory, fresh.shape());
+        memory.copyFrom(fresh.data());
+        return result;
     }
 
     /** The result on the device, for a model or for {@link Image#of(DeviceTensor, PixelFormat)}. */
@@ -36,6 +82,7 @@ public final class Pipeline implements AutoCloseable {
 
     @Override
     public void close() {
+        passes.clear();
         variants.close();
     }
 }

@@ -11,6 +11,7 @@ import dev.onward.ir.Expr;
 import dev.onward.ops.Extents;
 import dev.onward.vision.decode.Decoder;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
@@ -25,23 +26,35 @@ import java.util.function.UnaryOperator;
  */
 public final class Steps {
     private final Function<Canvas, Canvas> chain;
+    /** What the chain makes of a recipe, if it is one of those that have a recipe. */
+    private final Function<Recipe, Optional<Recipe>> summary;
 
-    private Steps(Function<Canvas, Canvas> chain) {
+    private Steps(Function<Canvas, Canvas> chain, Function<Recipe, Optional<Recipe>> summary) {
         this.chain = chain;
+        this.summary = summary;
     }
 
     /** The chain that changes nothing, except that NV12 becomes RGB. */
     public static Steps start() {
-        return new Steps(canvas -> canvas);
+        return new Steps(canvas -> canvas, Optional::of);
     }
 
     /** These steps and then some others. */
     public Steps then(Steps next) {
-        return add(next::apply);
+        return add(next::apply, next.summary);
     }
 
     private Steps add(UnaryOperator<Canvas> step) {
-        return new Steps(chain.andThen(step));
+        return add(step, _ -> Optional.empty());
+    }
+
+    private Steps add(UnaryOperator<Canvas> step, Function<Recipe, Optional<Recipe>> inRecipe) {
+        return new Steps(chain.andThen(step), summary.andThen(recipe -> recipe.flatMap(inRecipe)));
+    }
+
+    /** For bytes in a format. */
+    Optional<Recipe> recipe(PixelFormat format) {
+        return Recipe.of(format).flatMap(summary);
     }
 
     Canvas apply(Canvas canvas) {
@@ -51,7 +64,9 @@ public final class Steps {
     /** Stretches to a size. */
     public Steps resize(int width, int height, Resampler resampler) {
         Decoder.requireSize(width, height);
-        return add(c -> c.resized(Dim.of(width), Dim.of(height), resampler));
+        return add(
+                c -> c.resized(Dim.of(width), Dim.of(height), resampler),
+                recipe -> recipe.framed((_, _) -> Recipe.Frame.of(Dim.of(width), Dim.of(height)), resampler));
     }
 
     /** Scales the shorter side to a length. The other is rounded down, as torchvision does. */
@@ -85,18 +100,18 @@ public final class Steps {
     /** Scales to fit a size without distortion, and centres the result on a fill, as Ultralytics does. */
     public Steps letterbox(int width, int height, Resampler resampler, double fill) {
         Decoder.requireSize(width, height);
-        return add(c -> {
-            Expr scale = Expr.of(F64, width)
-                    .div(c.width().to(F64))
-                    .min(Expr.of(F64, height).div(c.height().to(F64)));
+        BiFunction<Dim, Dim, Recipe.Frame> framing = (across, down) -> {
+            Expr scale = Expr.of(F64, width).div(across.to(F64)).min(Expr.of(F64, height).div(down.to(F64)));
             BiFunction<Dim, Integer, Dim> fitted = (size, most) ->
                     Dim.of(size.to(F64).mul(scale).round().to(I64)).max(1).min(most);
-            return centred(
-                    c.resized(fitted.apply(c.width(), width), fitted.apply(c.height(), height), resampler),
-                    width,
-                    height,
-                    fill);
-        });
+            return centred(fitted.apply(across, width), fitted.apply(down, height), width, height, fill);
+        };
+        return add(
+                c -> {
+                    Recipe.Frame frame = framing.apply(c.width(), c.height());
+                    return window(c.resized(frame.innerWidth(), frame.innerHeight(), resampler), frame);
+                },
+                recipe -> recipe.framed(framing, resampler));
     }
 
     /** Takes a rectangle, which has to lie inside the image. */
@@ -121,21 +136,23 @@ public final class Steps {
     /** Takes the middle. A smaller image is padded with zeros. */
     public Steps centreCrop(int width, int height) {
         Decoder.requireSize(width, height);
-        return add(c -> centred(c, width, height, 0));
+        return add(c -> window(c, centred(c.width(), c.height(), width, height, 0)));
     }
 
     /** Of a margin that is odd, the larger part goes right or below. */
-    private static Canvas centred(Canvas c, int width, int height, double fill) {
+    private static Recipe.Frame centred(Dim innerWidth, Dim innerHeight, int width, int height, double fill) {
         BiFunction<Dim, Dim, Dim> start = (have, want) -> have.minus(want)
                 .max(0)
                 .floorDiv(2)
                 .minus(want.minus(have).max(0).floorDiv(2));
-        return c.window(
-                start.apply(c.width(), Dim.of(width)),
-                start.apply(c.height(), Dim.of(height)),
-                Dim.of(width),
-                Dim.of(height),
-                fill);
+        Dim across = Dim.of(width);
+        Dim down = Dim.of(height);
+        return new Recipe.Frame(
+                innerWidth, innerHeight, start.apply(innerWidth, across), start.apply(innerHeight, down), across, down, fill);
+    }
+
+    private static Canvas window(Canvas c, Recipe.Frame frame) {
+        return c.window(frame.left(), frame.top(), frame.width(), frame.height(), frame.fill());
     }
 
     public Steps pad(int left, int top, int right, int bottom, double fill) {
@@ -194,7 +211,7 @@ public final class Steps {
         if (format == PixelFormat.NV12) {
             throw new OnwardException("expected GREY, RGB, BGR or RGBA to convert to, but found NV12");
         }
-        return add(c -> c.coloured(format));
+        return add(c -> c.coloured(format), recipe -> recipe.coloured(format));
     }
 
     /** As {@link #normalise(double[], double[])}, alike for all channels. {@code normalise(0, 1)} gives 0 to 1. */
@@ -211,7 +228,12 @@ public final class Steps {
             throw new OnwardException("expected finite means and deviations above 0, but found "
                     + Arrays.toString(means) + " and " + Arrays.toString(deviations));
         }
-        return add(c -> c.normalised(means, deviations));
+        UnaryOperator<double[]> inLevels = values -> Arrays.stream(values)
+                .map(value -> value * Colours.white(ElementType.UINT8))
+                .toArray();
+        return add(
+                c -> c.normalised(means, deviations),
+                recipe -> recipe.scaled(inLevels.apply(means), inLevels.apply(deviations)));
     }
 
     /** Changes the type without scaling. Towards an integer type, values are rounded and limited. */
@@ -219,12 +241,16 @@ public final class Steps {
         if (!type.isFloat() && !type.isInteger()) {
             throw new OnwardException("expected a numeric type, but found " + type);
         }
-        return add(c -> c.converted(type));
+        return add(
+                c -> c.converted(type),
+                recipe -> type == (recipe.isFloat() ? ElementType.FLOAT32 : ElementType.UINT8)
+                        ? Optional.of(recipe)
+                        : recipe.scaled(new double[] {0}, new double[] {1}).filter(_ -> type == ElementType.FLOAT32));
     }
 
     /** Makes the result [channels, height, width] rather than [height, width, channels]. */
     public Steps channelsFirst() {
-        return add(c -> c.planar(true));
+        return add(c -> c.planar(true), Recipe::planar);
     }
 
     /** Makes the steps ready to run alone. */

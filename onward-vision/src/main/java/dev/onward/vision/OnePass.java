@@ -1,0 +1,99 @@
+package dev.onward.vision;
+
+import static dev.onward.ElementType.FLOAT32;
+import static dev.onward.ElementType.UINT8;
+import static dev.onward.vision.Recipe.CHANNELS;
+
+import dev.onward.Tensor;
+import dev.onward.ir.Sizes;
+import dev.onward.threads.Pieces;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.IntConsumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a recipe on the CPU from the caller's pixels straight into a Java array, with the bits that the graph gives. A
+ * graph works in memory of its own, and copying a frame in and the result out takes longer than all of this.
+ */
+final class OnePass {
+    /** About so many pixels make a piece of work. */
+    private static final int PIECE = 1 << 13;
+    /** Fewer pieces than this are done before a helper has woken. */
+    private static final int PIECES_PER_THREAD = 4;
+
+    private static final int LARGEST_SPARE = 1 << 22;
+
+    private final Recipe recipe;
+    private final int threads;
+    /** Clearing a new array takes one thread as long as filling it, so each call clears the next one's meanwhile. */
+    private final AtomicReference<float @Nullable []> spare = new AtomicReference<>();
+
+    private volatile @Nullable Grid last;
+
+    OnePass(Recipe recipe, int threads) {
+        this.recipe = recipe;
+        this.threads = threads;
+    }
+
+    boolean isFloat() {
+        return recipe.isFloat();
+    }
+
+    long[] shape(Image image) {
+        Grid grid = grid(image);
+        return recipe.isPlanar()
+                ? new long[] {CHANNELS, grid.height, grid.width}
+                : new long[] {grid.height, grid.width, CHANNELS};
+    }
+
+    Tensor run(Image image) {
+        long[] shape = shape(image);
+        int count = Sizes.count(shape);
+        if (!recipe.isFloat()) {
+            byte[] bytes = new byte[count];
+            run(image, RowWriter.of(bytes, grid(image), recipe), () -> {});
+            return Tensor.wrap(UINT8, MemorySegment.ofArray(bytes), shape);
+        }
+        float[] cleared = spare.getAndSet(null);
+        float[] floats = cleared != null && cleared.length == count ? cleared : new float[count];
+        boolean prepares = threads > 1 && recipe.sizing().isPresent() && count <= LARGEST_SPARE;
+        run(image, RowWriter.of(floats, grid(image), recipe), () -> spare.set(prepares ? new float[count] : null));
+        return Tensor.wrap(FLOAT32, MemorySegment.ofArray(floats), shape);
+    }
+
+    void run(Image image, float[] target) {
+        run(image, RowWriter.of(target, grid(image), recipe), () -> {});
+    }
+
+    private void run(Image image, Supplier<RowWriter> writers, Runnable meanwhile) {
+        Grid grid = grid(image);
+        MemorySegment pixels = image.pixels().data();
+        int rows = Math.ceilDiv(PIECE, grid.width);
+        int bands = Math.ceilDiv(grid.height, rows);
+        Supplier<IntConsumer> workers = () -> {
+            RowBlender blender = new RowBlender(pixels, grid);
+            RowWriter writer = writers.get();
+            return piece -> {
+                if (piece == 0) {
+                    meanwhile.run();
+                }
+                for (int y = (piece - 1) * rows; piece > 0 && y < Math.min(piece * rows, grid.height); y++) {
+                    writer.write(y, blender);
+                }
+            };
+        };
+        int wanted = Pieces.canShare(pixels) ? Math.min(threads, bands / PIECES_PER_THREAD) : 1;
+        Pieces.run(1 + bands, wanted, workers, _ -> {});
+    }
+
+    private Grid grid(Image image) {
+        Grid grid = last;
+        if (grid == null || grid.sourceWidth != image.width() || grid.sourceHeight != image.height()) {
+            grid = new Grid(image.width(), image.height(), recipe.frame(image.width(), image.height()));
+            last = grid;
+        }
+        return grid;
+    }
+}
