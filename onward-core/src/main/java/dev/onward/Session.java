@@ -82,10 +82,11 @@ public final class Session implements AutoCloseable {
         }
         try {
             List<DeviceTensor> outputs = new ArrayList<>();
-            for (Resident output : exclusively(() -> runner.runResident(main, inputs, keepsState))) {
+            Runner.Residents results = exclusively(() -> runner.runResident(main, inputs, keepsState));
+            for (Resident output : results.tensors()) {
                 outputs.add(new DeviceTensor(model.device(), output));
             }
-            return new DeviceOutputs(outputNames, List.copyOf(outputs));
+            return new DeviceOutputs(results.names(), List.copyOf(outputs));
         } finally {
             Reference.reachabilityFence(first);
             Reference.reachabilityFence(others);

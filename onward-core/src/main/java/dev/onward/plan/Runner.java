@@ -9,7 +9,6 @@ import dev.onward.Value;
 import dev.onward.source.Script;
 import dev.onward.source.Tree;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -73,26 +72,28 @@ public final class Runner implements AutoCloseable {
         }
     }
 
-    /** Runs on tensors in device memory. The results are finished, and each owns its memory. */
-    public List<Resident> runResident(Method method, List<Resident> inputs, boolean keepsState) {
+    /** Results on the device. They are finished, and each owns its memory. */
+    public record Residents(List<String> names, List<Resident> tensors) {}
+
+    /** Runs on tensors in device memory. A script's only input may be a list, which then takes them all. */
+    public Residents runResident(Method method, List<Resident> inputs, boolean keepsState) {
         List<Datum> data = new ArrayList<>();
         try {
             inputs.forEach(input -> data.add(input.acquire()));
             if (plans instanceof ScriptPlans script) {
-                List<Tree<Value>> absent = CallTrees.inputs(method, Collections.nCopies(data.size(), new Value.None()));
-                List<Tree<Datum>> trees = new ArrayList<>();
-                data.forEach(datum -> trees.add(new Tree.Leaf<>(datum)));
-                absent.stream().skip(data.size()).forEach(_ -> trees.add(new Tree.Fixed<>(new Value.None())));
-                return runScript(script, method, keepsState, null, _ -> trees, (outputs, execution) -> {
-                    List<Datum> results = new ArrayList<>();
-                    for (Tree<Datum> output : outputs) {
-                        results.add(output instanceof Tree.Leaf<Datum>(Datum leaf) ? leaf : new Datum.Items());
-                    }
-                    return detach(method, results, execution);
-                });
+                List<Tree<Datum>> trees = CallTrees.ofLeaves(method, data);
+                return runScript(
+                        script,
+                        method,
+                        keepsState,
+                        null,
+                        _ -> trees,
+                        (outputs, execution) -> detach(
+                                CallTrees.leafNames(method, outputs), new Tree.Items<>(outputs).leaves(), execution));
             }
             try (Execution execution = new Execution(workspace, compiler, null)) {
-                return detach(method, execution.run(((GraphPlans) plans).acquire(data), data), execution);
+                return detach(
+                        CallTrees.names(method), execution.run(((GraphPlans) plans).acquire(data), data), execution);
             }
         } finally {
             inputs.subList(0, data.size()).forEach(Resident::release);
@@ -132,21 +133,20 @@ public final class Runner implements AutoCloseable {
         throw new OnwardException("the model's structure depends on more than " + MOST_TRIES + " run-time values");
     }
 
-    private List<Resident> detach(Method method, List<Datum> results, Execution execution) {
-        List<Datum.Array> arrays = separate(method, results, execution);
+    private Residents detach(List<String> names, List<Datum> results, Execution execution) {
+        List<Datum.Array> arrays = separate(names, results, execution);
         workspace.stream().finish();
-        return arrays.stream().map(this::detach).toList();
+        return new Residents(names, arrays.stream().map(this::detach).toList());
     }
 
     /** Copies any result that is an input, a constant or another result. */
-    private List<Datum.Array> separate(Method method, List<Datum> results, Execution execution) {
+    private List<Datum.Array> separate(List<String> names, List<Datum> results, Execution execution) {
         List<Datum.Array> arrays = new ArrayList<>();
         Set<Chunk> taken = new HashSet<>();
         for (Datum result : results) {
             if (!(result instanceof Datum.Array array) || array.type == ElementType.STRING) {
-                throw new OnwardException(
-                        "the output '" + method.outputs().get(arrays.size()).name()
-                                + "' is not a numeric tensor, so it cannot stay on the device; run on host tensors instead");
+                throw new OnwardException("the output '" + names.get(arrays.size())
+                        + "' is not a numeric tensor, so it cannot stay on the device; run on host tensors instead");
             }
             arrays.add(
                     array.chunk.isPooled() && taken.add(array.chunk)
