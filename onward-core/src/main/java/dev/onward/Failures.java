@@ -23,9 +23,7 @@ final class Failures {
             throw new OutOfMemoryException("Java is out of memory (" + e.getMessage() + "); -Xmx allows more", e);
         } catch (OnwardException e) {
             // An interruption closes a file that is being read.
-            throw e.getCause() instanceof ClosedByInterruptException
-                    ? new CancelledException(Stop.INTERRUPTED, e)
-                    : e;
+            throw e.getCause() instanceof ClosedByInterruptException ? new CancelledException(Stop.INTERRUPTED, e) : e;
         }
     }
 }

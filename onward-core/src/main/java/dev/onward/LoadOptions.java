@@ -16,6 +16,7 @@ public final class LoadOptions {
     private Limits limits = Limits.DEFAULT;
     private boolean passes = true;
     private boolean fixedSizes = true;
+    private boolean tunes;
 
     private LoadOptions(Device device) {
         this.device = device;
@@ -34,6 +35,7 @@ public final class LoadOptions {
         copy.limits = limits;
         copy.passes = passes;
         copy.fixedSizes = fixedSizes;
+        copy.tunes = tunes;
         return copy;
     }
 
@@ -91,6 +93,17 @@ public final class LoadOptions {
         LoadOptions copy = copy();
         copy.fixedSizes = enabled;
         return copy;
+    }
+
+    LoadOptions forTuning() {
+        LoadOptions copy = copy();
+        copy.tunes = true;
+        return copy;
+    }
+
+    /** Whether these are the options of a model that {@link Model#tune} has loaded for itself. */
+    public boolean tunes() {
+        return tunes;
     }
 
     public Device device() {

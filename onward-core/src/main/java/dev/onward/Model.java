@@ -69,6 +69,17 @@ public final class Model implements AutoCloseable {
         return Failures.translated(() -> new Model(source, options));
     }
 
+    /**
+     * Times the candidate GPU kernels of each layer inside the whole network, on inputs like those that it will get, and
+     * saves the fastest in the kernel cache. Models that are loaded afterwards use them; those that are loaded already
+     * keep their kernels. The CPU has nothing to tune.
+     */
+    public static void tune(Path file, LoadOptions options, Value... inputs) {
+        try (Model model = load(file, options.forTuning())) {
+            model.run(inputs);
+        }
+    }
+
     public Device device() {
         return options.device();
     }
@@ -125,7 +136,10 @@ public final class Model implements AutoCloseable {
         return withSession(session -> session.call(method, inputs));
     }
 
-    /** Runs on tensors that are on the device already, and leaves the finished results there. */
+    /**
+     * Runs on tensors that are on the device already, and leaves the finished results there. A PyTorch model that takes
+     * one list gets the tensors as that list, and its nested results come as {@link Outputs#flattened} names them.
+     */
     public DeviceOutputs run(DeviceTensor first, DeviceTensor... others) {
         return withSession(session -> session.run(first, others));
     }

@@ -6,7 +6,6 @@ import dev.onward.ElementType;
 import dev.onward.LoadOptions;
 import dev.onward.Model;
 import dev.onward.OnwardException;
-import dev.onward.Outputs;
 import dev.onward.PlanStep;
 import dev.onward.Profile;
 import dev.onward.Tensor;
@@ -17,6 +16,7 @@ import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,20 +24,10 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 
 @Command(name = "bench", description = "Times a model once it is warm, on random inputs where no file is given.")
-final class BenchCommand extends Subcommand {
+final class BenchCommand extends TimingCommand {
     private static final int MOST_PROFILED_CALLS = 51;
-
-    @Parameters(index = "0", paramLabel = "MODEL", description = MODEL_HELP)
-    String location = "";
-
-    @Parameters(index = "1..*", paramLabel = "[NAME=]FILE", description = InputFiles.HELP)
-    List<String> files = new ArrayList<>();
-
-    @Option(names = "--shape", paramLabel = "NAME=1x3x640x640", description = "The shape of a random input.")
-    List<NamedShape> shapes = new ArrayList<>();
 
     @Option(names = "--seconds", paramLabel = "S", description = "How long to measure. The default is 3.")
     double seconds = 3;
@@ -73,12 +63,7 @@ final class BenchCommand extends Subcommand {
         long start = System.nanoTime();
         try (Model model = Model.load(file, options)) {
             putMillis("load_ms", Timings.millisSince(start));
-            Map<String, Value> given = InputFiles.read(model, file, files);
-            try {
-                measure(model, RandomInputs.complete(model.inputs(), given, shapes, model.floatType()));
-            } catch (OnwardException refusal) {
-                measureOnTokens(model, given, refusal);
-            }
+            withInputs(model, file, inputs -> measure(model, inputs));
         }
         if (json) {
             if (profile != null) {
@@ -99,18 +84,6 @@ final class BenchCommand extends Subcommand {
         return 0;
     }
 
-    /** TorchScript declares no types, so a model that refuses floats may want token numbers. */
-    private void measureOnTokens(Model model, Map<String, Value> given, OnwardException refusal) {
-        if (model.inputs().stream().allMatch(port -> port.type() != null || given.containsKey(port.name()))) {
-            throw refusal;
-        }
-        try {
-            measure(model, RandomInputs.complete(model.inputs(), given, shapes, ElementType.INT64));
-        } catch (OnwardException _) {
-            throw refusal;
-        }
-    }
-
     private void measure(Model model, Map<String, Value> named) {
         report.put(
                 "inputs",
@@ -122,9 +95,9 @@ final class BenchCommand extends Subcommand {
                         .collect(Collectors.joining(", ")));
         Value[] inputs = named.values().stream().toArray(Value[]::new);
         long start = System.nanoTime();
-        Outputs outputs = model.run(inputs);
+        model.run(inputs);
         putMillis("first_run_ms", Timings.millisSince(start));
-        timeWarm(model, inputs, outputs);
+        timeWarm(model, inputs);
         if (profiles || trace != null) {
             profile(model, inputs);
         }
@@ -142,35 +115,50 @@ final class BenchCommand extends Subcommand {
         profile = found;
     }
 
-    private void timeWarm(Model model, Value[] inputs, Outputs outputs) {
+    private void timeWarm(Model model, Value[] inputs) {
         Runnable fromHost = () -> model.run(inputs);
         if (device.kind() != Device.Kind.CUDA) {
             time(fromHost, seconds);
             return;
         }
-        boolean resident = inputs.length > 0 && canStayOnDevice(List.of(inputs)) && canStayOnDevice(outputs.values());
+        List<Tensor> tensors =
+                Arrays.stream(inputs).flatMap(input -> input.tensors().stream()).toList();
+        List<DeviceTensor> uploaded = new ArrayList<>();
+        try {
+            timeResident(model, tensors, uploaded, fromHost);
+        } finally {
+            uploaded.forEach(DeviceTensor::close);
+        }
+    }
+
+    private void timeResident(Model model, List<Tensor> tensors, List<DeviceTensor> uploaded, Runnable fromHost) {
+        Runnable onDevice =
+                () -> model.run(uploaded.getFirst(), uploaded.stream().skip(1).toArray(DeviceTensor[]::new))
+                        .close();
+        boolean resident =
+                !tensors.isEmpty() && tensors.stream().noneMatch(tensor -> tensor.type() == ElementType.STRING);
+        if (resident) {
+            tensors.forEach(tensor -> uploaded.add(model.upload(tensor)));
+            resident = succeeds(onDevice);
+        }
         report.put("device_resident", resident);
         if (!resident) {
             putMillis("host_median_ms", time(fromHost, seconds).millis(0.5));
             return;
         }
-        List<DeviceTensor> uploaded = new ArrayList<>();
-        try {
-            for (Value input : inputs) {
-                uploaded.add(model.upload((Tensor) input));
-            }
-            DeviceTensor first = uploaded.getFirst();
-            DeviceTensor[] others = uploaded.stream().skip(1).toArray(DeviceTensor[]::new);
-            time(() -> model.run(first, others).close(), seconds / 2);
-        } finally {
-            uploaded.forEach(DeviceTensor::close);
-        }
+        time(onDevice, seconds / 2);
         Timings.warm(fromHost, warmup);
         putMillis("host_median_ms", Timings.of(fromHost, seconds / 2).millis(0.5));
     }
 
-    private static boolean canStayOnDevice(List<Value> values) {
-        return values.stream().allMatch(value -> value instanceof Tensor tensor && tensor.type() != ElementType.STRING);
+    /** A model refuses device tensors if it takes or returns what cannot be one. */
+    private static boolean succeeds(Runnable call) {
+        try {
+            call.run();
+            return true;
+        } catch (OnwardException _) {
+            return false;
+        }
     }
 
     private Timings time(Runnable call, double duration) {

@@ -35,6 +35,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             RunCommand.class,
             VerifyCommand.class,
             BenchCommand.class,
+            TuneCommand.class,
             ServeCommand.class,
             DevicesCommand.class
         })

@@ -5,6 +5,7 @@ import dev.onward.ir.Val;
 import dev.onward.kernel.ScalarFunction;
 import dev.onward.kernel.View;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A back end's offer to run a pattern with a tuned kernel. The planner then stores the kernel's tensors as it asks,
@@ -36,8 +37,22 @@ public interface Claim {
      * @param epilogue applied to each element before it is stored; its parameters are the element, then those of
      *     {@code others}, then those of {@code perChannel}
      * @param others in rows, and of the output's shape
+     * @param sumsRead the dense {@link dev.onward.ir.Pointwise#rowSums} that give the epilogue's last two parameters
+     * @param sumsWritten where those of the output belong
      */
-    record Site(List<View> inputs, View output, ScalarFunction epilogue, List<View> others, List<float[]> perChannel) {}
+    record Site(
+            List<View> inputs,
+            View output,
+            ScalarFunction epilogue,
+            List<View> others,
+            List<float[]> perChannel,
+            @Nullable View sumsRead,
+            @Nullable View sumsWritten) {
+        public Site(
+                List<View> inputs, View output, ScalarFunction epilogue, List<View> others, List<float[]> perChannel) {
+            this(inputs, output, epilogue, others, perChannel, null, null);
+        }
+    }
 
     /** The type in which the inputs, the epilogue's tensors and the output are all stored. */
     ElementType storage();
@@ -50,6 +65,21 @@ public interface Claim {
 
     /** Whether the kernel can apply this to its results. The identity is never asked about. */
     boolean accepts(ScalarFunction epilogue);
+
+    /** Whether its epilogue may read other tensors. */
+    default boolean readsOthers() {
+        return true;
+    }
+
+    /** Whether the kernel can read and write row sums. */
+    default boolean sumsRows() {
+        return false;
+    }
+
+    /** Whether the output may take the memory of one of the epilogue's tensors, which keeps less in the cache. */
+    default boolean overwritesOthers() {
+        return false;
+    }
 
     /** Packs the weights and returns the launcher, usable after {@link Unit#link}. */
     Launcher compile(Site site);

@@ -172,6 +172,14 @@ public final class GraphBuilder {
         return addOrDefer(node, List.of(body)).getFirst();
     }
 
+    /** A map of constants that is itself a constant, however much larger than them it is. */
+    public Val constantMap(ElementType type, List<Dim> shape, Function<List<Dim>, Expr> element) {
+        Val output = Val.of(new Type.Array(type, shape));
+        Axes axes = Axes.over(shape);
+        return defer(Node.of(new Op.Map(axes, element.apply(axes.index())), output, origin))
+                .getFirst();
+    }
+
     /** Builds products of whole numbers, and marks each as {@link Pattern#exact}. */
     public Val exactly(Supplier<Val> products) {
         int first = nodes.size();
@@ -211,6 +219,10 @@ public final class GraphBuilder {
             nodes.add(node);
             return node.outputs();
         }
+        return defer(node);
+    }
+
+    private List<Val> defer(Node node) {
         Evaluator folder = evaluator;
         return node.outputs().stream()
                 .map(output -> effort.constant(output.array(), node.inputs(), () -> folder.evaluate(node, output)))

@@ -17,6 +17,11 @@ public class Rewriter {
         return this;
     }
 
+    public final Rewriter bind(Symbol variable, Expr value) {
+        variables.put(variable, value);
+        return this;
+    }
+
     public final Rewriter bind(Axes axes, List<Dim> index) {
         for (int axis = 0; axis < axes.rank(); axis++) {
             bind(axes.symbols().get(axis), index.get(axis));

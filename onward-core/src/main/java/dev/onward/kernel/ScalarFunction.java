@@ -4,6 +4,7 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Symbol;
 import dev.onward.kernel.Operand.Local;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Straight-line code from floats to a float. Functions of the same structure are equal. */
@@ -25,6 +26,25 @@ public record ScalarFunction(List<Local> parameters, List<Stmt.Compute> body, Op
                         .map(Stmt.Compute.class::cast)
                         .toList(),
                 value);
+    }
+
+    /** This function without a parameter that it only ever adds. */
+    public ScalarFunction withoutAddend(int position) {
+        Local addend = parameters.get(position);
+        Operand nothing = new Operand.Literal(Scalar.F32, Scalar.F32.encode(-0.0));
+        List<Local> rest = new ArrayList<>(parameters);
+        rest.remove(position);
+        return new ScalarFunction(
+                rest,
+                body.stream()
+                        .map(step -> new Stmt.Compute(
+                                step.target(),
+                                step.prim(),
+                                step.operands().stream()
+                                        .map(operand -> operand.equals(addend) ? nothing : operand)
+                                        .toList()))
+                        .toList(),
+                result);
     }
 
     public boolean isIdentity() {

@@ -36,9 +36,10 @@ public final class Compactions {
             Function<List<Dim>, Expr> value) {
         int last = shape.size() - 1;
         Dim length = shape.getLast();
-        BiFunction<List<Dim>, Dim, List<Dim>> member =
-                (word, bit) -> Indices.with(word, last, word.getLast().times(WORD).plus(bit));
-        Function<List<Dim>, Dim> size = word -> length.minus(word.getLast().times(WORD)).min(WORD);
+        BiFunction<List<Dim>, Dim, List<Dim>> member = (word, bit) ->
+                Indices.with(word, last, word.getLast().times(WORD).plus(bit));
+        Function<List<Dim>, Dim> size =
+                word -> length.minus(word.getLast().times(WORD)).min(WORD);
         Val words = g.map(
                 INT64,
                 Indices.with(shape, last, length.ceilDiv(WORD)),
@@ -63,20 +64,24 @@ public final class Compactions {
                     Expr bits = words.at(word);
                     Expr earlier = bits.and(Bits.below(first));
                     r.when(bits.and(Bits.below(first.plus(WORD / parts))).ne(earlier), () -> {
-                        List<Dim> group = Indices.with(word, last, word.getLast().floorDiv(GROUP));
+                        List<Dim> group =
+                                Indices.with(word, last, word.getLast().floorDiv(GROUP));
                         var place = r.variable(before.apply(group)
                                 .add(countInGroup(words, group, word.getLast().mod(GROUP)))
                                 .add(Bits.count(earlier)));
-                        r.forEach(Dim.of(WORD / parts), step -> r.when(Bits.has(bits, first.plus(step)), () -> {
-                            chosen.set(
-                                    Indices.with(word, last, Dim.clamped(place.get(), length)),
-                                    value.apply(member.apply(word, first.plus(step))));
-                            place.set(place.get().add(1));
-                        }));
+                        r.forEach(
+                                Dim.of(WORD / parts),
+                                step -> r.when(Bits.has(bits, first.plus(step)), () -> {
+                                    chosen.set(
+                                            Indices.with(word, last, Dim.clamped(place.get(), length)),
+                                            value.apply(member.apply(word, first.plus(step))));
+                                    place.set(place.get().add(1));
+                                }));
                     });
                 })
                 .getFirst();
-        return new Chosen(values, g.map(INT32, shape.subList(0, last), row -> before.apply(Tuples.appended(row, groups))));
+        return new Chosen(
+                values, g.map(INT32, shape.subList(0, last), row -> before.apply(Tuples.appended(row, groups))));
     }
 
     /** How many bits are set in the first words of a group. */
@@ -90,7 +95,12 @@ public final class Compactions {
 
     /** The positions below {@code length} that pass a test, in order, as an int32 vector. */
     public static Val positions(GraphBuilder g, Dim length, Function<Dim, Expr> wanted) {
-        Chosen chosen = choose(g, List.of(length), index -> wanted.apply(index.getFirst()), I32, index -> index.getFirst().to(I32));
+        Chosen chosen = choose(
+                g,
+                List.of(length),
+                index -> wanted.apply(index.getFirst()),
+                I32,
+                index -> index.getFirst().to(I32));
         Dim count = g.readDims(chosen.counts).getFirst().max(0).min(length);
         return Shapes.narrow(g, chosen.values, 0, Dim.ZERO, count);
     }

@@ -59,7 +59,10 @@ interface Ranks {
 
         @Override
         public Expr entry(List<Dim> index) {
-            return ordinal.apply(index).to(I64).shl(Integer.SIZE).or(index.getLast().to(I64));
+            return ordinal.apply(index)
+                    .to(I64)
+                    .shl(Integer.SIZE)
+                    .or(index.getLast().to(I64));
         }
 
         @Override

@@ -124,8 +124,8 @@ public final class Suppression {
         BiFunction<List<Dim>, Dim, Dim> source = (list, place) -> Sorts.at(good.values(), list, place, count);
         int width = (boxes.label != null ? LABEL : AREA) + 1;
         Val fields = g.routine(Tuples.appended(lists, considered), (r, index) -> {
-                    var sorted = r.output(
-                            overlap.type().storage(), Indices.join(lists, List.of(Dim.of(width), considered)));
+                    var sorted =
+                            r.output(overlap.type().storage(), Indices.join(lists, List.of(Dim.of(width), considered)));
                     List<Dim> list = index.subList(0, lists.size());
                     r.when(index.getLast().to(I32).lt(counts.apply(list)), () -> {
                         List<Expr> box = boxes.fields(Tuples.appended(list, source.apply(list, index.getLast())));
@@ -155,7 +155,9 @@ public final class Suppression {
         Expr second = a.get(3).min(b.get(3)).sub(a.get(1).max(b.get(1)));
         Expr shared = first.mul(second);
         return Expr.when(
-                first.gt(0).and(second.gt(0)).and(a.size() > LABEL ? a.get(LABEL).eq(b.get(LABEL)) : Expr.TRUE),
+                first.gt(0)
+                        .and(second.gt(0))
+                        .and(a.size() > LABEL ? a.get(LABEL).eq(b.get(LABEL)) : Expr.TRUE),
                 () -> shared.div(a.get(AREA).add(b.get(AREA)).sub(shared)).gt(limit),
                 () -> Expr.FALSE);
     }

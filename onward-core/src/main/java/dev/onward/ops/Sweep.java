@@ -47,7 +47,8 @@ record Sweep(List<Dim> lists, Dim capacity, Function<List<Dim>, Expr> counts, Di
 
     /** [lists..., words, items]: the later ones in each word that an item strikes. */
     private Val table(GraphBuilder g) {
-        Expr side = Expr.of(F64, TABLE_BITS).div(Dim.product(lists).max(1).to(F64)).sqrt();
+        Expr side =
+                Expr.of(F64, TABLE_BITS).div(Dim.product(lists).max(1).to(F64)).sqrt();
         Dim needed = capacity.min(most.times(TABLE_SPAN)).ceilDiv(WORD);
         Dim words = g.isWide() ? needed.min(Dim.of(side.div(WORD)).max(0)) : Dim.ZERO;
         return g.map(INT64, Indices.join(lists, List.of(words, words.times(WORD))), index -> {

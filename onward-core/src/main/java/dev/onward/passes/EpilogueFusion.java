@@ -1,7 +1,5 @@
 package dev.onward.passes;
 
-import dev.onward.ElementType;
-import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.Node;
 import dev.onward.ir.Op;
@@ -110,15 +108,7 @@ public record EpilogueFusion(BiPredicate<Pattern, Pointwise> accepts) implements
             if (!PointwiseMaps.isPerChannel(value, map, channelAxis)) {
                 return Expr.variable(Scalar.F32, others.computeIfAbsent(load.tensor(), _ -> Symbol.variable()));
             }
-            Symbol channel = map.axes().symbols().get(channelAxis);
-            List<Dim> shape = List.of(root.output().dim(channelAxis));
-            Val vector = stretch.builder(node)
-                    .map(
-                            ElementType.FLOAT32,
-                            shape,
-                            index -> new Rewriter()
-                                    .bind(channel, index.getFirst())
-                                    .apply(value));
+            Val vector = PointwiseMaps.vector(stretch.builder(node), value, map, channelAxis);
             return Expr.variable(Scalar.F32, perChannel.computeIfAbsent(vector, _ -> Symbol.variable()));
         }
 

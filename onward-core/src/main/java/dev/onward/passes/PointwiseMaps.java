@@ -1,10 +1,16 @@
 package dev.onward.passes;
 
+import java.util.Map;
+
+import dev.onward.ElementType;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
+import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Node;
 import dev.onward.ir.Op;
+import dev.onward.ir.Rewriter;
 import dev.onward.ir.Scalar;
+import dev.onward.ir.Symbol;
 import dev.onward.ir.Term;
 import dev.onward.ir.Val;
 import dev.onward.ir.Walker;
@@ -36,6 +42,15 @@ final class PointwiseMaps {
                 && tensor.element().bits() >= 16
                 && tensor.shape().equals(map.axes().extents())
                 && index.equals(map.axes().index());
+    }
+
+    /** The float32 constant of an expression that {@link #isPerChannel}. */
+    static Val vector(GraphBuilder g, Expr expr, Op.Map map, int axis) {
+        Symbol channel = map.axes().symbols().get(axis);
+        return g.constantMap(
+                ElementType.FLOAT32,
+                List.of(map.axes().extents().get(axis)),
+                index -> new Rewriter().bind(channel, index.getFirst()).apply(expr));
     }
 
     /** Whether an expression reads only constants, at positions that depend on nothing but one axis. */

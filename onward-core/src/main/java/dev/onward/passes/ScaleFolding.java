@@ -7,10 +7,7 @@ import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Node;
 import dev.onward.ir.Op;
 import dev.onward.ir.Pattern;
-import dev.onward.ir.Prim;
 import dev.onward.ir.Rewriter;
-import dev.onward.ir.Scalar;
-import dev.onward.ir.Term;
 import dev.onward.ir.Val;
 import dev.onward.ops.Convolutions;
 import dev.onward.ops.MatMuls;
@@ -23,9 +20,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Folds a constant scale and shift for each channel, such as a batch norm or a bias, into the weights before it. */
 public final class ScaleFolding implements Pass {
-    /** The function {@code x * scale + shift}, in terms of the channel. */
-    private record Affine(Expr scale, Expr shift) {}
-
     @Override
     public Stretch apply(Stretch stretch) {
         List<Node> nodes = new ArrayList<>();
@@ -67,9 +61,10 @@ public final class ScaleFolding implements Pass {
             return List.of(user);
         }
         int axis = pattern.channelAxis(result.rank());
-        Affine affine = affine(map.body(), result.at(map.axes().index()), map, axis);
+        ChannelAffine affine = ChannelAffine.of(map.body(), map, axis);
         // Scaled half-precision weights would be rounded a second time, and could overflow.
-        if (affine == null || (result.element() != ElementType.FLOAT32 && !affine.scale.equals(one()))) {
+        if (!affine.inner().equals(result.at(map.axes().index()))
+                || (result.element() != ElementType.FLOAT32 && affine.scales())) {
             return List.of(user);
         }
         Function<Dim, Rewriter> at =
@@ -93,51 +88,29 @@ public final class ScaleFolding implements Pass {
         });
     }
 
-    private static Val scaled(GraphBuilder g, Val weights, int axis, Affine affine, Function<Dim, Rewriter> at) {
-        if (affine.scale.equals(one())) {
+    private static Val scaled(GraphBuilder g, Val weights, int axis, ChannelAffine affine, Function<Dim, Rewriter> at) {
+        if (!affine.scales()) {
             return weights;
         }
         return g.map(
                 weights.element(),
                 weights.shape(),
-                index -> weights.at(index).mul(at.apply(index.get(axis)).apply(affine.scale)));
+                index -> weights.at(index).mul(at.apply(index.get(axis)).apply(affine.scale())));
     }
 
     private static Val bias(
-            GraphBuilder g, @Nullable Val bias, Val result, int axis, Affine affine, Function<Dim, Rewriter> at) {
+            GraphBuilder g,
+            @Nullable Val bias,
+            Val result,
+            int axis,
+            ChannelAffine affine,
+            Function<Dim, Rewriter> at) {
         return g.map(result.element(), List.of(result.dim(axis)), index -> {
             Rewriter channel = at.apply(index.getFirst());
-            Expr shift = channel.apply(affine.shift);
+            Expr shift = channel.apply(affine.shift());
             return bias == null
                     ? shift
-                    : bias.at(index).mul(channel.apply(affine.scale)).add(shift);
+                    : bias.at(index).mul(channel.apply(affine.scale())).add(shift);
         });
-    }
-
-    private static Expr one() {
-        return Expr.of(Scalar.F32, 1);
-    }
-
-    private static @Nullable Affine affine(Expr expr, Expr x, Op.Map map, int axis) {
-        if (expr.equals(x)) {
-            return new Affine(one(), x.constant(0));
-        }
-        if (!(expr.term() instanceof Term.Apply(Prim prim, List<Expr> operands)) || operands.size() != 2) {
-            return null;
-        }
-        boolean swapped = !PointwiseMaps.isPerChannel(operands.get(1), map, axis);
-        Expr constant = operands.get(swapped ? 0 : 1);
-        Affine inner = PointwiseMaps.isPerChannel(constant, map, axis)
-                ? affine(operands.get(swapped ? 1 : 0), x, map, axis)
-                : null;
-        if (inner == null) {
-            return null;
-        }
-        return switch (prim) {
-            case ADD -> new Affine(inner.scale, inner.shift.add(constant));
-            case MUL -> new Affine(inner.scale.mul(constant), inner.shift.mul(constant));
-            case SUB -> swapped ? null : new Affine(inner.scale, inner.shift.sub(constant));
-            default -> null;
-        };
     }
 }

@@ -10,6 +10,7 @@ import dev.onward.ir.Val;
 import dev.onward.kernel.ScalarFunction;
 import dev.onward.passes.EpilogueFusion;
 import dev.onward.passes.MapFusion;
+import dev.onward.passes.NormFolding;
 import dev.onward.passes.Pass;
 import dev.onward.passes.PointwiseHoisting;
 import dev.onward.passes.ScaleFolding;
@@ -47,7 +48,13 @@ final class Optimiser {
         }
         passes.add(this::claim);
         if (compiler.passes) {
-            passes.addAll(List.of(new EpilogueFusion(this::accepts), new MapFusion()));
+            passes.addAll(List.of(
+                    new EpilogueFusion(this::accepts),
+                    new NormFolding(
+                            pattern -> claimOf(pattern).sumsRows(),
+                            (pattern, output) ->
+                                    claims.put(pattern, Objects.requireNonNull(unit.claim(pattern, output)))),
+                    new MapFusion()));
         }
         Stretch result = stretch;
         for (Pass pass : passes) {
@@ -57,8 +64,10 @@ final class Optimiser {
     }
 
     private boolean accepts(Pattern pattern, Pointwise epilogue) {
+        Claim claim = claimOf(pattern);
         return epilogue.isIdentity()
-                || claimOf(pattern).accepts(ScalarFunction.of(epilogue.parameters(), epilogue.result()));
+                || ((epilogue.others().isEmpty() || claim.readsOthers())
+                        && claim.accepts(ScalarFunction.of(epilogue.parameters(), epilogue.result())));
     }
 
     private Stretch claim(Stretch stretch) {

@@ -63,7 +63,9 @@ final class Placement {
         return exports;
     }
 
-    private @Nullable Claim claim(Node node) {
+    /** The claim of a tuned kernel, and null for any other node. */
+    @Nullable
+    Claim claim(Node node) {
         return node.op() instanceof Op.Fused fused && !(fused.pattern() instanceof Pattern.Concat)
                 ? claims.apply(fused.pattern())
                 : null;
@@ -78,7 +80,9 @@ final class Placement {
             for (Val input : node.inputs()) {
                 Claim.Arrangement arrangement = asked.size() < claim.inputs().size()
                         ? claim.inputs().get(asked.size()).arrangement()
-                        : Claim.Arrangement.ROWS;
+                        : input.equals(fused.epilogue().rowSums())
+                                ? Claim.Arrangement.UNCONVERTED
+                                : Claim.Arrangement.ROWS;
                 asked.add(
                         switch (arrangement) {
                             case ROWS -> Layout.rows(claim, fused.pattern().channelAxis(input.rank()));
@@ -103,9 +107,9 @@ final class Placement {
         Claim claim = claim(node);
         for (Val output : node.outputs()) {
             Layout layout;
-            if (claim != null) {
+            if (claim != null && output.equals(node.output())) {
                 layout = Layout.rows(claim, ((Op.Fused) node.op()).pattern().channelAxis(output.rank()));
-            } else if (stretch.isExported(output) || node.op() instanceof Op.Routine) {
+            } else if (stretch.isExported(output) || node.op() instanceof Op.Routine || claim != null) {
                 layout = Layout.dense(output.element(), output);
             } else if (demands.containsKey(output)) {
                 layout = demands.get(output).getFirst();

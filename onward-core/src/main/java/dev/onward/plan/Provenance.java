@@ -29,7 +29,7 @@ final class Provenance {
      * @param first the first of its steps; it has none if it is only a view
      * @param end the step after its last, which is its kernel; any others prepare for that
      * @param kernel what the kernel does, without sizes
-     * @param multiplyAdds the factors of their number, or none
+     * @param multiplyAdds for each product in the kernel, the factors of their number
      */
     record Part(
             int first,
@@ -37,7 +37,7 @@ final class Provenance {
             String origin,
             List<String> fused,
             String kernel,
-            List<Dim> multiplyAdds,
+            List<List<Dim>> multiplyAdds,
             List<View> outputs) {}
 
     private final Stretch before;
@@ -55,17 +55,30 @@ final class Provenance {
         return parts;
     }
 
-    /** Notes the steps that a node has just been compiled to. */
-    void add(Node node, int first, int end, Placement placement) {
-        Pattern pattern = node.op() instanceof Op.Fused fused ? fused.pattern() : null;
+    /** Notes the steps that some nodes have just been compiled to. Several are joined in one kernel. */
+    void add(List<Node> nodes, int first, int end, Placement placement) {
+        Set<String> fused = new LinkedHashSet<>();
+        List<String> kernels = new ArrayList<>();
+        List<List<Dim>> multiplyAdds = new ArrayList<>();
+        for (Node node : nodes) {
+            Pattern pattern = node.op() instanceof Op.Fused tuned ? tuned.pattern() : null;
+            fused.add(node.origin());
+            fused.addAll(first == end ? List.of() : fusedInto(node));
+            kernels.add(pattern != null ? describe(pattern) : node.op() instanceof Op.Map ? "map" : "routine");
+            multiplyAdds.add(multiplyAdds(pattern, node.output()));
+        }
         parts.add(new Part(
                 first,
                 end,
-                node.origin(),
-                first == end ? List.of() : fusedInto(node),
-                pattern != null ? describe(pattern) : node.op() instanceof Op.Map ? "map" : "routine",
-                multiplyAdds(pattern, node.output()),
-                node.outputs().stream().map(placement::view).toList()));
+                nodes.getFirst().origin(),
+                fused.stream().skip(1).toList(),
+                String.join(" and ", kernels),
+                multiplyAdds,
+                nodes.stream()
+                        .flatMap(node -> node.outputs().stream())
+                        .filter(output -> nodes.size() == 1 || Grouping.isNeededOutside(after, nodes, output))
+                        .map(placement::view)
+                        .toList()));
     }
 
     /** Walks back through the graph as it was, to the values that are still stored. */
@@ -141,13 +154,16 @@ final class Provenance {
 
     private static PlanStep describe(Part part, UnaryOperator<Dim> sizes) {
         String written = part.outputs.stream()
-                .map(view -> view.type() + view.shape().stream().map(sizes).toList().toString())
+                .map(view ->
+                        view.type() + view.shape().stream().map(sizes).toList().toString())
                 .collect(Collectors.joining(", "));
         double multiplyAdds = part.multiplyAdds.stream()
-                .map(sizes)
-                .mapToDouble(size -> size.isConstant() ? size.value() : 0)
-                .reduce((a, b) -> a * b)
-                .orElse(0);
+                .mapToDouble(factors -> factors.stream()
+                        .map(sizes)
+                        .mapToDouble(size -> size.isConstant() ? size.value() : 0)
+                        .reduce((a, b) -> a * b)
+                        .orElse(0))
+                .sum();
         return new PlanStep(
                 PlanStep.Kind.COMPUTE, part.origin, part.fused, part.kernel + " to " + written, (long) multiplyAdds);
     }

@@ -18,14 +18,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** A run of launches that needs nothing from the host once it has started. Its sizes are still symbolic. */
 final class Segment implements Plan.Task {
-    /** A launch, which is left out where {@code work} is 0. */
-    record Step(Launcher launcher, Dim work, List<View> views, String origin) {}
+    /**
+     * A launch, which is left out where {@code work} is 0.
+     *
+     * @param overwrites for a buffer that it writes, one of the same size that it reads and that may be the same memory
+     */
+    record Step(Launcher launcher, Dim work, List<View> views, String origin, Map<Buffer, Buffer> overwrites) {}
 
-    /** The steps from the first that touches a buffer to the last. */
-    record Lifetime(int first, int last) {}
+    /** The steps from the first that touches a buffer to the last, and a buffer that the first may write it over. */
+    record Lifetime(int first, int last, @Nullable Buffer overwrites) {}
 
     /** Something that has to hold before anything is launched. */
     @FunctionalInterface
@@ -88,7 +93,9 @@ final class Segment implements Plan.Task {
         for (int at = 0; at < steps.size(); at++) {
             for (View view : steps.get(at).views) {
                 if (!outside.contains(view.buffer())) {
-                    temporaries.merge(view.buffer(), new Lifetime(at, at), (a, b) -> new Lifetime(a.first, b.last));
+                    Lifetime here =
+                            new Lifetime(at, at, steps.get(at).overwrites.get(view.buffer()));
+                    temporaries.merge(view.buffer(), here, (a, b) -> new Lifetime(a.first, b.last, a.overwrites));
                 }
             }
         }

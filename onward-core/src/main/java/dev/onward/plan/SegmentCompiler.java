@@ -1,13 +1,11 @@
 package dev.onward.plan;
 
-import dev.onward.backend.Claim;
 import dev.onward.ir.Axes;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.Node;
 import dev.onward.ir.Op;
 import dev.onward.ir.Pattern;
-import dev.onward.ir.Pointwise;
 import dev.onward.ir.Stop;
 import dev.onward.ir.Symbol;
 import dev.onward.ir.Val;
@@ -15,7 +13,6 @@ import dev.onward.kernel.Buffer;
 import dev.onward.kernel.Call;
 import dev.onward.kernel.MapLowering;
 import dev.onward.kernel.RoutineLowering;
-import dev.onward.kernel.ScalarFunction;
 import dev.onward.kernel.View;
 import dev.onward.passes.Stretch;
 import java.util.ArrayList;
@@ -53,14 +50,22 @@ final class SegmentCompiler {
         Stretch stretch = optimiser.optimise(live);
         Placement placement = new Placement(stretch, optimiser::claimOf, compiler.widens);
         Provenance provenance = new Provenance(live, stretch);
-        for (Node node : stretch.nodes()) {
+        for (Grouping.Group group : Grouping.of(stretch, plan.unit(), compiler.passes ? placement::claim : _ -> null)) {
             Stop.check();
+            Node leader = group.nodes().getFirst();
             int first = steps.size();
-            compile(node, placement);
-            provenance.add(node, first, steps.size(), placement);
-            for (Val output : node.outputs()) {
-                if (exports.contains(output)) {
-                    copy(output, placement.exports().getOrDefault(output, placement.view(output)), node, placement);
+            if (placement.claim(leader) == null) {
+                compile(leader, placement);
+            } else {
+                steps.add(TunedSteps.of(
+                        group, stretch, placement, (value, demand) -> inLayout(value, demand, leader, placement)));
+            }
+            provenance.add(group.nodes(), first, steps.size(), placement);
+            for (Node node : group.nodes()) {
+                for (Val output : node.outputs()) {
+                    if (exports.contains(output)) {
+                        copy(output, placement.exports().getOrDefault(output, placement.view(output)), node, placement);
+                    }
                 }
             }
         }
@@ -145,28 +150,8 @@ final class SegmentCompiler {
                     copy(concat.parts().get(i), slices.get(i), node, placement);
                 }
             }
-            case Op.Fused(Pattern pattern, Pointwise epilogue) -> tuned(node, pattern, epilogue, placement);
+            case Op.Fused _ -> throw new IllegalArgumentException(node.origin() + " has a tuned kernel");
         }
-    }
-
-    private void tuned(Node node, Pattern pattern, Pointwise epilogue, Placement placement) {
-        Claim claim = optimiser.claimOf(pattern);
-        List<Layout> demands = placement.demandsOf(node);
-        List<View> views = new ArrayList<>();
-        for (Val input : node.inputs()) {
-            views.add(inLayout(input, demands.get(views.size()), node, placement));
-        }
-        View output = placement.view(node.output());
-        Claim.Site site = new Claim.Site(
-                List.copyOf(views.subList(0, claim.inputs().size())),
-                output,
-                ScalarFunction.of(epilogue.parameters(), epilogue.result()),
-                List.copyOf(views.subList(claim.inputs().size(), views.size())),
-                epilogue.perChannel().stream()
-                        .map(vector -> vector.tensor().toFloatArray())
-                        .toList());
-        views.add(output);
-        steps.add(new Segment.Step(claim.compile(site), Dim.product(output.shape()), views, node.origin()));
     }
 
     private View inLayout(Val value, Layout demand, Node user, Placement placement) {
@@ -195,6 +180,6 @@ final class SegmentCompiler {
     }
 
     private void launch(Call call, Node node) {
-        steps.add(new Segment.Step(plan.unit().compile(call), call.tasks(), call.buffers(), node.origin()));
+        steps.add(new Segment.Step(plan.unit().compile(call), call.tasks(), call.buffers(), node.origin(), Map.of()));
     }
 }

@@ -82,7 +82,8 @@ final class SegmentRunner {
         int export = 0;
         for (Val value : segment.exports().keySet()) {
             long[] shape = sized.shapes.get(export++);
-            Chunk chunk = pool.takeArena((long) Sizes.count(shape) * value.element().bytes());
+            Chunk chunk =
+                    pool.takeArena((long) Sizes.count(shape) * value.element().bytes());
             frame.put(value, new Datum.Array(chunk, value.element(), shape, null));
             addresses.values[at++] = chunk.address;
         }

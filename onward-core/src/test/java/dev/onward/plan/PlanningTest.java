@@ -204,7 +204,7 @@ class PlanningTest {
         for (int i = 0; i < 40; i++) {
             lifetimes.put(
                     new Buffer(ElementType.UINT8, Dim.of(random.nextInt(1000))),
-                    new Segment.Lifetime(i / 2, i / 2 + random.nextInt(3)));
+                    new Segment.Lifetime(i / 2, i / 2 + random.nextInt(3), null));
         }
         ArenaLayout layout = ArenaLayout.of(lifetimes, buffer -> buffer.count().value());
         lifetimes.forEach((a, early) -> lifetimes.forEach((b, late) -> {

@@ -1,10 +1,11 @@
 package dev.onward.cuda;
 
-import dev.onward.Precision;
+import dev.onward.LoadOptions;
 import dev.onward.backend.Backend;
 import dev.onward.backend.Memory;
 import dev.onward.backend.Stream;
 import dev.onward.backend.Unit;
+import dev.onward.cuda.compile.Choices;
 import dev.onward.cuda.compile.KernelCache;
 import dev.onward.cuda.driver.Gpu;
 import dev.onward.cuda.driver.Nvrtc;
@@ -22,15 +23,15 @@ final class CudaBackend implements Backend {
 
     private final Gpu gpu;
     private final Nvrtc nvrtc;
-    private final Precision precision;
+    private final Products.Setting setting;
     private final Memory memory;
     private final Faults faults = new Faults();
-    private final AtomicBoolean gainsFromFixedSizes = new AtomicBoolean();
 
-    CudaBackend(Gpu gpu, Nvrtc nvrtc, Precision precision, Memory memory) {
+    CudaBackend(Gpu gpu, Nvrtc nvrtc, LoadOptions options, Memory memory) {
         this.gpu = gpu;
         this.nvrtc = nvrtc;
-        this.precision = precision;
+        this.setting = new Products.Setting(
+                gpu.chip(), options.precision(), new Choices(CACHE, gpu.name(), options.tunes()), new AtomicBoolean());
         this.memory = memory;
     }
 
@@ -46,18 +47,17 @@ final class CudaBackend implements Backend {
 
     @Override
     public List<Pass> passes() {
-        return Products.passes(gpu.chip(), precision);
+        return Products.passes(setting);
     }
 
     @Override
     public boolean specialises() {
-        return gainsFromFixedSizes.get();
+        return setting.gainsFromFixedSizes().get();
     }
 
     @Override
     public Unit newUnit() {
-        return new CudaUnit(
-                gpu, memory, precision, faults, gainsFromFixedSizes, library -> library.load(gpu, nvrtc, CACHE));
+        return new CudaUnit(gpu, memory, setting, faults, library -> library.load(gpu, nvrtc, CACHE));
     }
 
     @Override

@@ -76,7 +76,7 @@ public final class CudaProvider implements DeviceProvider {
                         precision + " needs compute capability 8.0, but found " + capability(gpu.chip()));
             }
             return new CudaBackend(
-                    gpu, compilerFor(gpu), precision, DeviceMemory.of(gpu).share(options.limits()));
+                    gpu, compilerFor(gpu), options, DeviceMemory.of(gpu).share(options.limits()));
         } catch (OnwardException e) {
             throw new OnwardException("cannot use " + options.device() + ": " + e.getMessage(), e);
         }

@@ -1,8 +1,8 @@
 package dev.onward.cuda;
 
-import dev.onward.Precision;
 import dev.onward.backend.Allocations;
 import dev.onward.backend.Claim;
+import dev.onward.backend.Joint;
 import dev.onward.backend.Launcher;
 import dev.onward.backend.Memory;
 import dev.onward.backend.Unit;
@@ -19,7 +19,6 @@ import dev.onward.ir.Val;
 import dev.onward.kernel.Call;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -34,18 +33,12 @@ final class CudaUnit implements Unit {
     private final Products products;
     private final List<Integer> faultCodes = new ArrayList<>();
 
-    CudaUnit(
-            Gpu gpu,
-            Memory memory,
-            Precision precision,
-            Faults faults,
-            AtomicBoolean gainsFromFixedSizes,
-            Consumer<Library> loader) {
+    CudaUnit(Gpu gpu, Memory memory, Products.Setting setting, Faults faults, Consumer<Library> loader) {
         this.gpu = gpu;
         this.faults = faults;
         this.loader = loader;
         this.weights = new Allocations(memory);
-        this.products = new Products(gpu.chip(), precision, library, weights::upload, gainsFromFixedSizes);
+        this.products = new Products(setting, library, weights::upload);
     }
 
     @Override
@@ -68,6 +61,11 @@ final class CudaUnit implements Unit {
     @Override
     public @Nullable Claim claim(Pattern pattern, Val output) {
         return products.claim(pattern, output);
+    }
+
+    @Override
+    public @Nullable Joint join(List<Joint.Member> members) {
+        return Products.join(members);
     }
 
     @Override

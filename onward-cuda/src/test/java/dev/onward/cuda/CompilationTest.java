@@ -1,5 +1,9 @@
 package dev.onward.cuda;
 
+import dev.onward.cuda.compile.Choices;
+import dev.onward.cuda.compile.KernelCache;
+import java.nio.file.Path;
+
 import static dev.onward.ElementType.FLOAT32;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
@@ -34,6 +38,7 @@ import dev.onward.ops.Activations;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -52,11 +57,11 @@ class CompilationTest {
 
     @ParameterizedTest
     @CsvSource({"75, FP16", "75, FP32", "80, BF16", "86, TF32", "89, FP16", "90, FP16", "90, BF16", "120, FP16"})
-    void everythingCompiles(int capability, Precision precision) {
+    void everythingCompiles(int capability, Precision precision, @TempDir Path cache) {
         Nvrtc nvrtc = nvrtc();
         Chip chip = new Chip(capability, 100);
         Library library = new Library();
-        addConvolution(new Products(chip, precision, library, _ -> 0, new AtomicBoolean()));
+        addConvolution(new Products(new Products.Setting(chip, precision, new Choices(new KernelCache(cache, 0), "any", false), new AtomicBoolean()), library, _ -> 0));
         Val x = Val.of(new Type.Array(ElementType.FLOAT16, Dim.list(64, 1024)));
         addMap(library, x, index -> x.at(index).tanh().to(Scalar.I64).div(3).to(Scalar.F32));
         addMap(

@@ -43,11 +43,11 @@ class CudaProductsTest {
         return IntStream.range(0, 70);
     }
 
-    private static int pick(SplittableRandom random, int... choices) {
+    static int pick(SplittableRandom random, int... choices) {
         return choices[random.nextInt(choices.length)];
     }
 
-    private static void assertMatchesCpu(int seed, Graphs.Definition graph, Tensor... inputs) {
+    static void assertMatchesCpu(int seed, Graphs.Definition graph, Tensor... inputs) {
         Precision precision = PRECISIONS.get(seed % PRECISIONS.size());
         LoadOptions options = Devices.on(Device.cuda(0)).withPrecision(precision);
         double tolerance = precision == Precision.FP32 ? 2e-5 : precision == Precision.BF16 ? 2e-2 : 2.5e-3;
@@ -155,7 +155,7 @@ class CudaProductsTest {
         int batch = pick(random, 1, 2);
         int heads = pick(random, 1, 3);
         int length = pick(random, 1, 17, 64, 130, 197);
-        int depth = pick(random, 8, 24, 32, 64, 80, 20);
+        int depth = pick(random, 8, 24, 32, 64, 80, 128, 20);
         int kind = random.nextInt(5);
         boolean flat = random.nextInt(4) == 0;
         assertMatchesCpu(

@@ -9,8 +9,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import dev.onward.Device;
-import dev.onward.LoadOptions;
 import dev.onward.Limits;
+import dev.onward.LoadOptions;
 import dev.onward.Model;
 import dev.onward.OnwardException;
 import dev.onward.Port;

@@ -203,9 +203,8 @@ class ImageStepsTest {
         IntStream.range(0, noise.length).forEach(i -> noise[i] = random.nextFloat());
         long before = settled(device, Long.MAX_VALUE);
         try (Pipeline upload = Steps.start().compile(options);
-                Pipeline resize = Steps.start()
-                        .resize(1024, 768, Resampler.OPENCV_LINEAR)
-                        .compile(options);
+                Pipeline resize =
+                        Steps.start().resize(1024, 768, Resampler.OPENCV_LINEAR).compile(options);
                 Image image = Image.of(
                         upload.runOnDevice(Image.of(Tensor.of(noise, 480, 640, 3), PixelFormat.RGB)),
                         PixelFormat.RGB)) {

@@ -1,5 +1,6 @@
 package dev.onward.cuda.compile;
 
+import dev.onward.OnwardException;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -51,18 +52,35 @@ public final class KernelCache {
 
     /** The image for a key, which holds everything that the image depends on. */
     public byte[] get(String key, Supplier<byte[]> compile) {
-        byte[] identity = digest(key.getBytes(StandardCharsets.UTF_8));
-        Path file = folder.resolve(HexFormat.of().formatHex(identity) + SUFFIX);
-        byte[] image = read(file, identity);
+        byte[] image = find(key);
         if (image == null) {
             image = compile.get();
             try {
-                write(file, digest(identity, image), image);
-            } catch (IOException e) {
-                LoggerFactory.getLogger(KernelCache.class).debug("A kernel was not cached in {}", folder, e);
+                put(key, image);
+            } catch (OnwardException e) {
+                LoggerFactory.getLogger(KernelCache.class).debug("A kernel was not cached", e);
             }
         }
         return image;
+    }
+
+    /** What is kept for a key, or null. */
+    public byte @Nullable [] find(String key) {
+        byte[] identity = digest(key.getBytes(StandardCharsets.UTF_8));
+        return read(file(identity), identity);
+    }
+
+    public void put(String key, byte[] image) {
+        byte[] identity = digest(key.getBytes(StandardCharsets.UTF_8));
+        try {
+            write(file(identity), digest(identity, image), image);
+        } catch (IOException e) {
+            throw new OnwardException("cannot write to the kernel cache " + folder + ": " + e, e);
+        }
+    }
+
+    private Path file(byte[] identity) {
+        return folder.resolve(HexFormat.of().formatHex(identity) + SUFFIX);
     }
 
     private static byte @Nullable [] read(Path file, byte[] identity) {

@@ -80,7 +80,7 @@ public final class Nvrtc {
                 .orElseThrow(() -> new OnwardException("NVRTC " + version + " no longer supports this GPU"));
         String target = known != chip.capability() ? "compute_" + known : "sm_" + known + (chip.isHopper() ? "a" : "");
         // Contraction would make results differ from the CPU's; kernels that want an FMA ask for one.
-        return List.of("-arch=" + target, "-std=c++17", "--fmad=false");
+        return List.of("-arch=" + target, "-std=c++17", "--fmad=false", "-w");
     }
 
     /** An image that the driver can load. */

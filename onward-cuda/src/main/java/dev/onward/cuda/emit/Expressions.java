@@ -34,19 +34,17 @@ final class Expressions {
         return type(local.type()) + " " + of(local);
     }
 
-    /** With {@code approximate}, exponentials and quotients may be off by a few units in the last place of a float. */
-    static String of(Stmt.Compute compute, boolean approximate) {
+    static String of(Stmt.Compute compute) {
         Prim prim = compute.prim();
         Scalar from = compute.operands().getFirst().type();
         Scalar to = compute.target().type();
         List<String> x = compute.operands().stream().map(Expressions::of).toList();
-        boolean fast = approximate && to == Scalar.F32;
         return switch (prim) {
             case ADD -> wrapping(to, x.get(0), "+", x.get(1));
             case SUB -> wrapping(to, x.get(0), "-", x.get(1));
             case MUL -> wrapping(to, x.get(0), "*", x.get(1));
             case NEG -> to.isFloat() ? "-" + x.get(0) : wrapping(to, "0", "-", x.get(0));
-            case DIV -> fast ? call("approximate_quotient", x) : to.isFloat() ? infix(x, "/") : call("quotient", x);
+            case DIV -> to.isFloat() ? infix(x, "/") : call("quotient", x);
             case REM -> to.isFloat() ? maths("fmod", to, x) : call("rest", x);
             case INDEX_DIV -> wrapping(to, x.get(0), "/", x.get(1));
             case INDEX_REM -> wrapping(to, x.get(0), "%", x.get(1));
@@ -67,8 +65,7 @@ final class Expressions {
             case HALF_TO_FLOAT -> call("from_half", x);
             case FLOAT_TO_HALF -> call("to_half", x);
             case ROUND -> maths("rint", to, x);
-            case EXP -> fast ? call("approximate_exp", x) : maths("exp", to, x);
-            case FMA, FLOOR, CEIL, TRUNC, SQRT, EXPM1, LOG, LOG1P, POW, SIN, COS, TAN, ATAN2, TANH, ERF ->
+            case FMA, FLOOR, CEIL, TRUNC, SQRT, EXP, EXPM1, LOG, LOG1P, POW, SIN, COS, TAN, ATAN2, TANH, ERF ->
                 maths(prim.name().toLowerCase(Locale.ROOT), to, x);
         };
     }
@@ -87,7 +84,7 @@ final class Expressions {
         return call(type == Scalar.F32 ? name + "f" : name, operands);
     }
 
-    private static String call(String name, List<String> operands) {
+    static String call(String name, List<String> operands) {
         return operands.stream().collect(Collectors.joining(", ", name + "(", ")"));
     }
 }

@@ -44,19 +44,21 @@ public final class KernelSource {
         return source.out.toString();
     }
 
-    /** A device function {@code float epilogue(const float* x)}, with its parameters in {@code x}. */
-    public static String epilogue(ScalarFunction function, boolean approximate) {
-        StringBuilder out = new StringBuilder("DEVICE float epilogue(const float* x) {\n");
+    /** A device function {@code float name(const float* x)}, with its parameters in {@code x}. */
+    public static String function(String name, ScalarFunction function, boolean approximate) {
+        StringBuilder out = new StringBuilder("DEVICE float " + name + "(const float* x) {\n");
+        Approximations fast = new Approximations(function);
         for (int i = 0; i < function.parameters().size(); i++) {
             out.append("const " + Expressions.declare(function.parameters().get(i)) + " = x[" + i + "];\n");
         }
         function.body()
-                .forEach(step -> out.append(assignment(step, approximate)).append('\n'));
+                .forEach(step -> out.append(assignment(step, approximate ? fast.of(step) : Expressions.of(step)))
+                        .append('\n'));
         return out + "return " + Expressions.of(function.result()) + ";\n}\n";
     }
 
-    private static String assignment(Stmt.Compute compute, boolean approximate) {
-        return "const " + Expressions.declare(compute.target()) + " = " + Expressions.of(compute, approximate) + ";";
+    private static String assignment(Stmt.Compute compute, String value) {
+        return "const " + Expressions.declare(compute.target()) + " = " + value + ";";
     }
 
     private static String type(Cell cell) {
@@ -82,7 +84,7 @@ public final class KernelSource {
 
     private void write(Stmt statement) {
         switch (statement) {
-            case Stmt.Compute compute -> line("%s", assignment(compute, false));
+            case Stmt.Compute compute -> line("%s", assignment(compute, Expressions.of(compute)));
             case Stmt.Declare(Local target, Operand value) -> line("%s = %s;", Expressions.declare(target), value);
             case Stmt.Assign(Local target, Operand value) -> line("%s = %s;", target, value);
             case Stmt.Load(Local target, int buffer, Operand index) ->

@@ -13,7 +13,8 @@ public final class Templates {
 
     public static final String PORTABLE_PRODUCT = read("tensor_cores.cu") + read("portable_product.cu");
     public static final String ATTENTION = read("tensor_cores.cu") + read("attention.cu");
-    public static final String HOPPER_PRODUCT = read("hopper_product.cu");
+    public static final String DEPTHWISE = read("tensor_cores.cu") + read("depthwise.cu");
+    public static final String HOPPER_PRODUCT = read("hopper.cu") + read("hopper_product.cu");
 
     private Templates() {}
 

@@ -2,22 +2,37 @@ package dev.onward.cuda.matrix;
 
 import dev.onward.backend.Claim;
 import dev.onward.cuda.emit.KernelSource;
+import dev.onward.ir.Window;
 import dev.onward.kernel.ScalarFunction;
 import java.util.List;
 
 /** The macros that turn a template into one kernel. */
 final class Defines {
     private final StringBuilder text = new StringBuilder();
+    private final Format format;
 
-    /** Starts with the format, and the function {@code epilogue} of a result and so many other tensors' elements. */
-    Defines(Format format, ScalarFunction epilogue, int others) {
-        text.append(KernelSource.epilogue(epilogue, format.isNarrow()));
-        with("FORMAT", format).with("OTHERS", others);
+    Defines(Format format) {
+        this.format = format;
+        with("FORMAT", format);
     }
 
+    /** Starts with the format, the site's {@code epilogue}, and how many tensors and vectors that reads. */
     Defines(Format format, Claim.Site site) {
-        this(format, site.epilogue(), site.others().size());
-        with("VECTORS", site.perChannel().size());
+        this(format);
+        function("epilogue", site.epilogue())
+                .with("OTHERS", site.others().size())
+                .with("VECTORS", site.perChannel().size());
+    }
+
+    Defines function(String name, ScalarFunction function) {
+        text.append(KernelSource.function(name, function, format.isNarrow()));
+        return this;
+    }
+
+    Defines window(String axis, Window.Axis window) {
+        return with("K" + axis, window.size())
+                .with("STRIDE_" + axis, window.stride())
+                .with("DILATION_" + axis, window.dilation());
     }
 
     Defines with(String name, Object value) {

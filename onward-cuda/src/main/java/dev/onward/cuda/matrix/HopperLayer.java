@@ -7,12 +7,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A product of fixed size as the Hopper template sees it: a 2-D convolution, of which a matrix product is one row.
+ * A product as the Hopper template sees it: a 2-D convolution, of which a matrix product is one row.
  *
- * @param channels the input channels
+ * @param channels the input channels of each group
  * @param columns the output channels, rounded up to the 8 that are stored together
  */
-record HopperLayer(int batch, Span down, Span across, int channels, int columns, boolean plain) {
+record HopperLayer(int batch, Span down, Span across, int channels, int columns, int groups, boolean plain) {
     /** The limits of a tensor map for a 2-D image. */
     private static final int LARGEST_CORNER = 127;
 
@@ -45,28 +45,51 @@ record HopperLayer(int batch, Span down, Span across, int channels, int columns,
         }
     }
 
+    /** Null for a product that the template cannot run. Free rows of a matrix count as one. */
     static @Nullable HopperLayer of(Product product) {
         List<Dim> input = product.left().shape();
-        List<Dim> output = product.output().shape();
-        if (product.groups() != 1
+        int groups = product.groups();
+        boolean fixed = Indices.join(input, product.output().shape()).stream().allMatch(Dim::isConstant)
+                && product.window().stream().allMatch(axis -> axis.before().isConstant());
+        if ((groups > 1 && (product.channels() % 16 != 0 || product.columns() / groups % 32 != 0))
                 || product.window().size() > 2
                 || product.left().count().is(0)
-                || !Indices.join(input, output).stream().allMatch(Dim::isConstant)
-                || !product.window().stream().allMatch(axis -> axis.before().isConstant())) {
+                || (!fixed && product.isConvolution())) {
             return null;
         }
         int columns = Math.ceilDiv(product.columns(), 8) * 8;
         if (product.isPointwise()) {
-            int rows = (int)
-                    Dim.product(Indices.without(output, product.channelAxis())).value();
-            return new HopperLayer(
-                    1, new Span(1, 1, 1, 1, 1, 0), new Span(rows, rows, 1, 1, 1, 0), product.channels(), columns, true);
+            Span one = new Span(1, 1, 1, 1, 1, 0);
+            return new HopperLayer(1, one, one, product.channels(), columns, groups, true)
+                    .withRows(product.rows().isConstant() ? product.rows().value() : 1);
         }
         Span down = span(product, 0);
         Span across = span(product, 1);
         return down.isMappable() && across.isMappable()
-                ? new HopperLayer((int) input.getFirst().value(), down, across, product.channels(), columns, false)
+                ? new HopperLayer(
+                        (int) input.getFirst().value(), down, across, product.channels(), columns, groups, false)
                 : null;
+    }
+
+    /** This as a plain matrix of so many rows. */
+    HopperLayer withRows(long rows) {
+        return new HopperLayer(
+                1,
+                new Span(1, 1, 1, 1, 1, 0),
+                new Span((int) rows, (int) rows, 1, 1, 1, 0),
+                channels,
+                columns,
+                groups,
+                true);
+    }
+
+    HopperLayer withColumns(int count) {
+        return new HopperLayer(batch, down, across, channels, count, groups, plain);
+    }
+
+    /** Whether each output reads one pixel of the input, with any stride. */
+    boolean isUnpaddedPoint() {
+        return taps() == 1 && down.padding == 0 && across.padding == 0;
     }
 
     private static Span span(Product product, int axis) {
@@ -84,10 +107,10 @@ record HopperLayer(int batch, Span down, Span across, int channels, int columns,
         return down.size * across.size;
     }
 
-    /** The channels of one step: the most that do not pad the input by much. */
+    /** The channels of one step: the most that do not pad the input by much, nor reach into another group. */
     int blockDepth() {
         for (int depth = 64; depth > 16; depth /= 2) {
-            if (Math.ceilDiv(channels, depth) * depth <= 1.2 * Math.ceilDiv(channels, 16) * 16) {
+            if (Math.ceilDiv(channels, depth) * depth <= (groups == 1 ? 1.2 : 1) * Math.ceilDiv(channels, 16) * 16) {
                 return depth;
             }
         }

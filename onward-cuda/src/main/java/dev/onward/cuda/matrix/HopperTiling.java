@@ -2,72 +2,102 @@ package dev.onward.cuda.matrix;
 
 import dev.onward.cuda.matrix.HopperTile.Shape;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Collection;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Finds the tiles that fit a layer, and ranks them by an estimate of their time.
- *
- * @param others how many tensors the epilogue reads
- * @param operations how many it applies to each element
- */
-record HopperTiling(HopperLayer layer, int others, int operations, int multiprocessors) {
+/** Finds the tiles that fit some work, and ranks them by an estimate of their time. */
+record HopperTiling(HopperWork work, int multiprocessors) {
     private static final int SHARED_BYTES_PER_MULTIPROCESSOR = 228 * 1024;
-    /** What the driver keeps of that for each block, and what the barriers take. */
+    /** What the driver keeps of that for each block. */
     private static final int RESERVED_BYTES = 1024;
 
-    private static final int[][] GROUPS_AND_BLOCKS = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {3, 1}, {2, 4}};
+    private static final int BARRIER_BYTES = 768;
+    private static final int SPARE_REGISTERS = 32;
 
-    /** Best first. The smallest tile always fits. */
+    private static final int[][] GROUPS_AND_BLOCKS = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {3, 1}, {2, 4}};
+    private static final int[] COLUMNS = {32, 64, 96, 128, 192, 256};
+
+    /** Best first. Without a next convolution, the smallest tile always fits. */
     List<HopperTile> choices() {
         List<HopperTile> tiles = new ArrayList<>();
         for (int[] rows : GROUPS_AND_BLOCKS) {
-            for (int columns = 32; columns <= 256; columns *= 2) {
-                for (boolean halo : layer.allowsHalo() ? List.of(false, true) : List.of(false)) {
-                    for (int split = 1; split <= 8; split *= 2) {
-                        for (int occupancy = 1; occupancy <= 4; occupancy++) {
-                            HopperTile tile = fit(new Shape(rows[0], rows[1], columns, halo, split, occupancy));
-                            if (tile != null) {
-                                tiles.add(tile);
-                            }
-                        }
+            for (int columns : COLUMNS) {
+                for (boolean halo : work.layer().allowsHalo() ? List.of(false, true) : List.of(false)) {
+                    for (int split : new int[] {0, 1, 2, 3, 4, 6, 8}) {
+                        addFitting(
+                                tiles, new Shape(rows[0], rows[1], columns, halo, Math.max(split, 1), split == 0, 1));
                     }
                 }
             }
         }
-        tiles.sort(Comparator.comparingDouble(this::cycles));
-        return tiles;
+        return rank(tiles);
+    }
+
+    List<HopperTile> rank(Collection<HopperTile> tiles) {
+        HopperCosts costs = new HopperCosts(work, multiprocessors);
+        return Products.rank(tiles, costs::cycles);
+    }
+
+    private void addFitting(List<HopperTile> tiles, Shape base) {
+        for (int occupancy = 1; occupancy <= (base.pair() ? 2 : 4) && suits(base); occupancy++) {
+            HopperTile tile = fit(new Shape(
+                    base.warpgroups(),
+                    base.blocksPerGroup(),
+                    base.columns(),
+                    base.halo(),
+                    base.split(),
+                    base.pair(),
+                    occupancy));
+            // More room changes nothing for a tile that already holds all of its operands.
+            if (tile != null && (occupancy == 1 || tiles.isEmpty() || !isAlike(tile, tiles.getLast()))) {
+                tiles.add(tile);
+            }
+        }
+    }
+
+    private static boolean isAlike(HopperTile tile, HopperTile other) {
+        return !tile.loops()
+                && !other.loops()
+                && tile.sharedBytes() == other.sharedBytes()
+                && tile.shape().rows() == other.shape().rows()
+                && tile.shape().columns() == other.shape().columns()
+                && tile.shape().cluster() == other.shape().cluster();
+    }
+
+    private boolean suits(Shape shape) {
+        HopperLayer layer = work.layer();
+        int columns = shape.columns();
+        int padded = Math.ceilDiv(layer.columns(), columns) * columns;
+        return work.steps(shape.halo()) % shape.split() == 0
+                && shape.rows() / 8 % shape.split() == 0
+                && (columns == 32 || padded <= 1.35 * Math.ceilDiv(layer.columns(), 32) * 32)
+                && (layer.groups() == 1 || layer.columns() / layer.groups() % columns == 0)
+                && (work.nextColumns() == 0 || (columns >= layer.columns() && shape.split() == 1))
+                && shape.rows() * (shape.pair() ? 2 : 1) < layer.rows(shape.halo()) + 64
+                && layer.inputRows(shape.rows(), shape.halo()) <= (shape.halo() ? 1024 : 256);
     }
 
     private @Nullable HopperTile fit(Shape shape) {
+        HopperLayer layer = work.layer();
         int rows = shape.rows();
         int columns = shape.columns();
         int taps = shape.halo() ? layer.taps() : 1;
-        int allSteps = layer.channelBlocks() * layer.taps() / taps;
-        int columnTiles = Math.ceilDiv(layer.columns(), columns);
-        long tiles = tiles(shape);
-        long inputRows = layer.inputRows(rows, shape.halo());
-        int registers = 512 / Math.ceilDiv(shape.threads() / 32 * shape.occupancy(), 4) / 8 * 8;
-        int accumulators = shape.blocksPerGroup() * columns / 2;
-        if (allSteps % shape.split() != 0
-                || columns >= 2 * Math.max(layer.columns(), 32)
-                || accumulators > Math.min(128, registers - 32)
-                || rows >= layer.rows(shape.halo()) + 64
-                || inputRows > (shape.halo() ? 1024 : 256)
-                || (shape.split() > 1
-                        && tiles * shape.split() > (long) multiprocessors * Math.min(shape.occupancy(), 2))) {
+        long blocks = shape.tiles(layer) * shape.cluster();
+        int mathRegisters = mathRegisters(shape);
+        if (mathRegisters < 0
+                || (shape.split() > 1 && blocks > (long) multiprocessors * Math.min(shape.occupancy(), 2))) {
             return null;
         }
-        int steps = allSteps / shape.split();
-        int slots = multiprocessors * shape.occupancy();
-        int clusters =
-                (int) (tiles * shape.split() <= slots ? tiles : (long) Math.max(1, slots / columnTiles) * columnTiles);
-        long rounds = Math.ceilDiv(tiles, clusters);
-        int inputBytes = (int) Math.ceilDiv(inputRows * layer.blockDepth() * 2, 1024) * 1024;
+        int steps = work.steps(shape.halo()) / shape.split();
+        long rounds = Math.ceilDiv(blocks, multiprocessors * shape.occupancy());
+        int inputBytes = (int) Math.ceilDiv(layer.inputRows(rows, shape.halo()) * layer.blockDepth() * 2, 1024) * 1024;
         int weightBytes = columns * layer.blockDepth() * 2;
-        int fixedBytes =
-                others * rows * columns * 2 + rows / shape.split() * (shape.split() - 1) * columns * 4 + RESERVED_BYTES;
+        int fixedBytes = work.others() * rows * columns * 2
+                + rows / shape.split() * (shape.split() - 1) * columns * 4
+                + (work.nextDepth() * 2 + 4) * work.nextColumns()
+                + 2 * (1 + work.vectors()) * columns * 4
+                + BARRIER_BYTES;
         int room = SHARED_BYTES_PER_MULTIPROCESSOR / shape.occupancy() - RESERVED_BYTES - fixedBytes;
         int fewestInputs = (int) Math.min(steps * rounds, shape.halo() ? 2 : 3);
         boolean resident = (long) steps * taps * weightBytes + (long) fewestInputs * inputBytes <= room;
@@ -79,43 +109,25 @@ record HopperTiling(HopperLayer layer, int others, int operations, int multiproc
                     steps * rounds, Math.min((room - weightStages * weightBytes) / inputBytes, shape.halo() ? 4 : 18));
         } else {
             inputStages = shape.halo() ? fewestInputs : Math.min(room / (inputBytes + weightBytes), 16);
-            weightStages = Math.min((room - inputStages * inputBytes) / weightBytes, 24);
-            if (inputStages < fewestInputs || weightStages < 3) {
-                return null;
-            }
+            weightStages = Math.min((room - inputStages * inputBytes) / weightBytes, Math.min(24, steps * taps));
+        }
+        if (resident ? shape.pair() : inputStages < fewestInputs || weightStages < 3) {
+            return null;
         }
         int sharedBytes = inputStages * inputBytes + weightStages * weightBytes + fixedBytes;
-        return new HopperTile(shape, inputStages, weightStages, resident, clusters, sharedBytes);
+        return new HopperTile(shape, inputStages, weightStages, resident, rounds > 1, mathRegisters, sharedBytes);
     }
 
-    /**
-     * The weights are a least-squares fit to some 2,000 tiles, each timed on an H100 inside a whole convolutional
-     * network at batches of 1 to 16. What all tiles of a layer share is left out.
-     */
-    private double cycles(HopperTile tile) {
-        Shape shape = tile.shape();
-        int taps = shape.halo() ? layer.taps() : 1;
-        double steps = (double) layer.channelBlocks() * layer.taps() / taps / shape.split();
-        double tiles = (double) tiles(shape);
-        double tilesInTurn = Math.ceil(tiles * shape.split() / multiprocessors);
-        double rounds = Math.ceil(tiles / tile.clusters());
-        double instructions = steps * taps * layer.blockDepth() / 16 * shape.blocksPerGroup();
-        double math = instructions * shape.warpgroups() * Math.max(shape.columns() / 2, 16 + shape.columns() / 4);
-        double inputBytes = steps * (double) layer.inputRows(shape.rows(), shape.halo()) * layer.blockDepth() * 2;
-        double weightBytes = tile.resident() ? 0 : steps * taps * shape.columns() * layer.blockDepth() * 2;
-        double elements = (double) shape.rows() * shape.columns() / shape.split();
-
-        double throughput = 0.25 * tilesInTurn * (math + Math.max(math, (inputBytes + weightBytes) / 40));
-        double traffic = tiles * shape.split() * inputBytes / 17_000;
-        double latency =
-                rounds * (8.6 * instructions + 0.014 * elements / shape.warpgroups() * (4 + operations + 2 * others));
-        double splitting = shape.split() == 1 ? 0 : 500 + (shape.split() - 1) * (220 + 0.19 * elements);
-        double start = 160.0 * shape.warpgroups() * Math.ceilDiv(tile.clusters() * shape.split(), multiprocessors);
-        // Resident weights load while the kernel before this one is still running.
-        return throughput + traffic + latency + splitting + start + (tile.resident() ? 0 : 720);
-    }
-
-    private long tiles(Shape shape) {
-        return Math.ceilDiv(layer.rows(shape.halo()), shape.rows()) * Math.ceilDiv(layer.columns(), shape.columns());
+    /** 0 where an even share of the registers is enough, and -1 where nothing is. */
+    private int mathRegisters(Shape shape) {
+        int needed = SPARE_REGISTERS
+                + (work.nextColumns() > 0 ? SPARE_REGISTERS / 2 : 0)
+                + shape.blocksPerGroup() * Math.max(shape.columns() / 2, shape.columns() / 4 + work.nextColumns() / 2);
+        int share = Math.min(255, 512 / Math.ceilDiv((4 * shape.warpgroups() + 2) * shape.occupancy(), 4) / 8 * 8);
+        // The compiler wants each instruction to fit in the registers that a thread starts with.
+        boolean takes =
+                shape.occupancy() == 1 && shape.warpgroups() > 1 && shape.columns() / 2 + SPARE_REGISTERS <= share;
+        int most = !takes ? 0 : shape.warpgroups() == 2 ? 232 : 160;
+        return needed + SPARE_REGISTERS / 2 > share && needed <= most ? most : needed <= share ? 0 : -1;
     }
 }

@@ -1,21 +1,13 @@
 package dev.onward.cuda.matrix;
 
-import dev.onward.ElementType;
-import dev.onward.backend.Claim;
 import dev.onward.backend.Launcher;
-import dev.onward.kernel.ScalarFunction;
 import java.util.List;
 
 /** The offer of the portable template, which takes any shape and reads its operands with whatever strides they have. */
-record PortableClaim(Products products, Product product, Format format) implements Claim {
-    @Override
-    public ElementType storage() {
-        return format.storage();
-    }
-
+record PortableClaim(Products products, Product product, Format format, boolean exact) implements ProductClaim {
     @Override
     public int alignment() {
-        return 1;
+        return product.hasWeights() && product.groups() == 1 ? format.width() : 1;
     }
 
     @Override
@@ -26,12 +18,7 @@ record PortableClaim(Products products, Product product, Format format) implemen
     }
 
     @Override
-    public boolean accepts(ScalarFunction epilogue) {
-        return true;
-    }
-
-    @Override
     public Launcher compile(Site site) {
-        return new PortableLauncher(products, product, format, site);
+        return new PortableLauncher(this, site);
     }
 }

@@ -6,27 +6,34 @@ import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
 import dev.onward.backend.Stream;
 import dev.onward.cuda.compile.Function;
+import dev.onward.cuda.driver.Chip;
 import dev.onward.cuda.emit.Templates;
 import dev.onward.cuda.runtime.CudaStream;
 import dev.onward.cuda.runtime.KernelLaunch;
-import dev.onward.ir.Axes;
 import dev.onward.ir.Dim;
 import dev.onward.ir.HostValues;
 import dev.onward.ir.Window;
 import dev.onward.kernel.View;
 import dev.onward.ops.Indices;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.ToLongFunction;
-import java.util.stream.LongStream;
 
 /** Instances of the portable template for one product. Its sizes are arguments, so any input runs at once. */
 final class PortableLauncher implements Launcher {
-    private static final int FEWEST_STEPS_IN_A_SPLIT = 4;
-    private static final int MOST_SPLITS = 16;
+    /** Where sizes are free, the best tile for each of these numbers of rows is compiled. */
+    private static final int[] TYPICAL_ROWS = {64, 1024, 1 << 16};
+
+    /** In a shorter sum, the products of three parts would be less accurate than FMAs. */
+    private static final int SHALLOWEST_TRIPLE = 64;
+
+    /** The last tile may read this many columns past the end of a vector. */
+    private static final int SLACK = 256;
 
     /** A batch of matrices [row, k], as the template's struct of this name holds it. */
     private record Operand(
@@ -35,9 +42,9 @@ final class PortableLauncher implements Launcher {
             return new Operand(binding -> binding.address(view), view.offset(), rowStride, depthStride, batchStrides);
         }
 
-        /** How it can be read, given that k comes in stretches of {@code run}. */
-        String access(Dim run, int width) {
-            boolean aligned = Indices.join(List.of(offset, rowStride, run), batchStrides).stream()
+        /** How it can be read. */
+        String access(int width) {
+            boolean aligned = Indices.join(List.of(offset, rowStride), batchStrides).stream()
                     .allMatch(size -> size.isMultipleOf(width));
             return !depthStride.is(1) && rowStride.is(1)
                     ? "ALONG_ROWS"
@@ -45,9 +52,10 @@ final class PortableLauncher implements Launcher {
         }
     }
 
+    private final Products products;
     private final Product product;
     private final Format format;
-    private final int multiprocessors;
+    private final boolean triple;
     private final View input;
     private final List<View> results = new ArrayList<>();
     private final List<Dim> batch;
@@ -57,13 +65,12 @@ final class PortableLauncher implements Launcher {
     private final Operand left;
     private final Operand right;
     private final long vectors;
-    private final PortableTile large;
-    private final Map<PortableTile, Function> kernels = new HashMap<>();
+    private final Map<PortableTile, Function> kernels = new LinkedHashMap<>();
 
-    PortableLauncher(Products products, Product product, Format format, Claim.Site site) {
-        this.product = product;
-        this.format = format;
-        multiprocessors = products.chip().multiprocessors();
+    PortableLauncher(PortableClaim claim, Claim.Site site) {
+        products = claim.products();
+        product = claim.product();
+        format = claim.format();
         input = site.inputs().getFirst();
         results.add(site.output());
         results.addAll(site.others());
@@ -71,32 +78,74 @@ final class PortableLauncher implements Launcher {
         int axis = product.channelAxis();
         boolean batched = !product.isConvolution() && product.right().rank() > 2;
         batch = batched ? shape.subList(0, axis - 1) : List.of(Dim.of(product.groups()));
-        rows = batched ? shape.get(axis - 1) : Dim.product(Indices.without(shape, axis));
+        rows = batched ? shape.get(axis - 1) : product.rows();
         columns = shape.get(axis).floorDiv(product.groups());
         Dim channels = product.hasWeights()
                 ? Dim.of(product.channels())
                 : input.shape().get(axis);
-        depth = channels.times(product.taps());
         left = batched
                 ? Operand.of(
                         input,
                         input.strides().get(axis - 1),
                         input.strides().get(axis),
                         input.strides().subList(0, axis - 1))
-                : Operand.of(input, input.rowPitch(axis, 1), Dim.ONE, List.of(channels));
-        right = product.hasWeights() ? packed(products) : strided(site.inputs().get(1));
+                : Operand.of(
+                        input,
+                        input.rowPitch(axis, claim.alignment()),
+                        Dim.ONE,
+                        List.of(product.groups() == 1 ? Dim.ZERO : channels));
+        // Each tap starts on 16 bytes of its own, where the input's pixels do.
+        Dim tapPitch = !product.isPointwise() && left.access(format.width()).equals("WIDE")
+                ? channels.ceilDiv(format.width()).times(format.width())
+                : channels;
+        depth = tapPitch.times(product.taps());
+        triple = format == Format.FP32
+                && !claim.exact()
+                && products.chip().hasFastTf32()
+                && Dim.of(SHALLOWEST_TRIPLE).isAtMost(depth);
+        right = product.hasWeights()
+                ? packed(tapPitch.value())
+                : strided(site.inputs().get(1));
         boolean hasVectors = product.bias() != null || !site.perChannel().isEmpty();
         vectors = hasVectors
-                ? products.upload().applyAsLong(Weights.vectors(product, site, (int)
-                        shape.get(axis).value()))
+                ? products.upload(MemorySegment.ofArray(
+                        Weights.vectors(product, site, (int) shape.get(axis).value(), SLACK)))
                 : 0;
-        large = PortableTile.large(Axes.typicalCount(List.of(columns)));
-        boolean fixed = shape.stream().allMatch(Dim::isConstant);
-        for (PortableTile tile :
-                fixed ? List.of(tile(new HostValues()::evaluate)) : List.of(PortableTile.SMALL, large)) {
-            String source = defines(site, channels, tile).before(Templates.PORTABLE_PRODUCT);
+        for (PortableTile tile : tiles()) {
+            String source = defines(site, claim.alignment(), tapPitch, tile).before(Templates.PORTABLE_PRODUCT);
             kernels.put(tile, products.library().template("portable_product", source, tile.sharedBytes()));
         }
+    }
+
+    private List<PortableTile> tiles() {
+        Chip chip = products.chip();
+        long deepest = depth.isConstant() ? depth.value() : Integer.MAX_VALUE;
+        List<PortableTile> fitting =
+                PortableTile.fitting(chip, format, deepest * format.storage().bytes());
+        if (depth.isConstant() && results.getFirst().shape().stream().allMatch(Dim::isConstant)) {
+            PortableWork work = work(new HostValues()::evaluate);
+            return products.choices().shortlist(work::toString, work.choices(fitting, chip)).stream()
+                    .map(PortableTile.Split::tile)
+                    .distinct()
+                    .toList();
+        }
+        return Arrays.stream(TYPICAL_ROWS)
+                .mapToObj(count -> work(size -> size.isConstant() ? size.value() : size.equals(rows) ? count : 128))
+                .map(work -> work.choices(fitting, chip).getFirst().tile())
+                .distinct()
+                .toList();
+    }
+
+    private PortableWork work(ToLongFunction<Dim> size) {
+        return new PortableWork(
+                format,
+                triple,
+                size.applyAsLong(Dim.product(batch)),
+                size.applyAsLong(rows),
+                size.applyAsLong(columns),
+                size.applyAsLong(depth),
+                product.taps(),
+                results.size() - 1);
     }
 
     private Operand strided(View view) {
@@ -106,99 +155,98 @@ final class PortableLauncher implements Launcher {
     }
 
     /** Weights as [column][tap][channel], each column padded with zeros to whole 16-byte pieces. */
-    private Operand packed(Products products) {
+    private Operand packed(long tapPitch) {
         long pitch = Math.ceilDiv(depth.value(), format.width()) * format.width();
-        Weights weights = new Weights(product, format, pitch * product.columns());
+        Weights weights = new Weights(format, pitch * product.columns());
+        Weights.Source source = weights.from(product);
         int channels = product.channels();
         int taps = product.taps();
         for (int column = 0, count = product.columns(); column < count; column++) {
             for (int tap = 0; tap < taps; tap++) {
-                weights.copy(column, 0, channels, tap, column * pitch + (long) tap * channels);
+                source.copy(column, 0, channels, tap, column * pitch + tap * tapPitch);
             }
         }
-        long address = products.upload().applyAsLong(weights.packed());
+        long address = products.upload(weights.packed());
         return new Operand(_ -> address, Dim.ZERO, Dim.of(pitch), Dim.ONE, List.of(columns.times(pitch)));
     }
 
-    private Defines defines(Claim.Site site, Dim channels, PortableTile tile) {
+    private Defines defines(Claim.Site site, int alignment, Dim tapPitch, PortableTile tile) {
         List<Window.Axis> window = product.window(3);
-        boolean paired = columns.isMultipleOf(2)
-                && results.stream()
-                        .allMatch(view -> view.pitch(product.channelAxis(), 2) != null
-                                && pitch(view).isMultipleOf(2));
+        boolean windowed = !product.isPointwise();
+        int run = format.width();
+        while (run > alignment && !isAligned(run)) {
+            run /= 2;
+        }
         return new Defines(format, site)
                 .with("BM", tile.rows())
                 .with("BN", tile.columns())
+                .with("ROW_BYTES", tile.rowBytes())
                 .with("WARPS_M", tile.rowWarps())
                 .with("WARPS_N", tile.columnWarps())
+                .with("WARPS_K", tile.depthWarps())
                 .with("STAGES", tile.stages())
+                .with("TRIPLE", triple)
                 .with("BATCH_AXES", batch.size())
-                .with("LEFT", left.access(channels, format.width()))
-                .with("RIGHT", right.access(product.hasWeights() ? Dim.ZERO : depth, format.width()))
+                .with("LEFT", left.access(format.width()))
+                .with("RIGHT", right.access(format.width()))
                 .with("CONSTANT_RIGHT", product.hasWeights())
-                .with("WINDOWED", !product.isPointwise())
-                .with(
-                        "SPATIAL_AXES",
-                        product.isPointwise() ? 0 : product.window().size())
-                .with("CHANNELS", product.isPointwise() ? 1 : product.channels())
+                .with("WINDOWED", windowed)
+                .with("SPATIAL_AXES", windowed ? product.window().size() : 0)
+                .with("CHANNELS", windowed ? product.channels() : 1)
+                .with("TAP_PITCH", windowed ? tapPitch.value() : 1)
                 .table("SIZE", window.stream().map(Window.Axis::size).toList())
                 .table("STRIDE", window.stream().map(Window.Axis::stride).toList())
                 .table("DILATION", window.stream().map(Window.Axis::dilation).toList())
                 .with("BIASED", product.bias() != null)
-                .with("PAIRED", paired);
+                .with("RUN", run);
+    }
+
+    private boolean isAligned(int run) {
+        return columns.isMultipleOf(run)
+                && results.stream()
+                        .allMatch(view -> view.pitch(product.channelAxis(), run) != null
+                                && pitch(view).isMultipleOf(run));
     }
 
     private Dim pitch(View result) {
         return result.rowPitch(product.channelAxis(), 1);
     }
 
-    private long tiles(PortableTile tile, ToLongFunction<Dim> sizes) {
-        return tile.count(sizes.applyAsLong(Dim.product(batch)), sizes.applyAsLong(rows), sizes.applyAsLong(columns));
-    }
-
-    private PortableTile tile(ToLongFunction<Dim> sizes) {
-        boolean fills =
-                tiles(large, sizes) >= 2L * multiprocessors && sizes.applyAsLong(rows) > PortableTile.SMALL.rows();
-        return fills ? large : PortableTile.SMALL;
-    }
-
     @Override
-    public Launch bind(Binding binding, Stream queue) {
-        CudaStream stream = (CudaStream) queue;
-        PortableTile tile = tile(binding::size);
-        long tiles = tiles(tile, binding::size);
-        long steps = Math.max(1, Math.ceilDiv(binding.size(depth), 4 * format.width()));
-        // Few tiles would leave most of the GPU idle, so their depth is shared out too.
-        long wanted = Math.min(2L * multiprocessors / tiles, steps / FEWEST_STEPS_IN_A_SPLIT);
-        long stepsPerSplit = Math.ceilDiv(steps, Math.clamp(wanted, 1, MOST_SPLITS));
-        long splits = Math.ceilDiv(steps, stepsPerSplit);
+    public Launch bind(Binding binding, Stream stream) {
+        PortableWork work = work(binding::size);
+        return products.launch(
+                work::toString,
+                work.choices(kernels.keySet(), products.chip()),
+                choice -> launch(binding, (CudaStream) stream, work, choice));
+    }
 
-        LongStream.Builder problem = LongStream.builder();
-        List.of(rows, columns, depth).forEach(size -> problem.add(binding.size(size)));
-        problem.add(splits).add(stepsPerSplit);
-        List<Dim> padding = product.window(3).stream().map(Window.Axis::before).toList();
-        for (List<Dim> sizes : List.of(
-                batch,
-                product.spatial(input.shape(), 3),
-                product.spatial(results.getFirst().shape(), 3),
-                padding)) {
-            sizes.forEach(size -> problem.add(binding.size(size)));
-        }
+    private KernelLaunch launch(Binding binding, CudaStream stream, PortableWork work, PortableTile.Split choice) {
+        PortableTile tile = choice.tile();
+        Words problem = new Words()
+                .add(work.rows(), work.columns(), work.depth(), Math.ceilDiv(work.steps(tile), choice.splits()))
+                .divisor(choice.splits())
+                .divisor(Math.ceilDiv(work.columns(), tile.columns()))
+                .divisor(Math.ceilDiv(work.rows(), tile.rows()));
+        Indices.join(batch, product.spatial(results.getFirst().shape(), 3))
+                .forEach(size -> problem.divisor(binding.size(size)));
+        product.spatial(input.shape(), 3).forEach(size -> problem.add(binding.size(size)));
+        product.window(3).forEach(axis -> problem.add(binding.size(axis.before())));
         for (Operand operand : List.of(left, right)) {
             problem.add(operand.address.applyAsLong(binding));
-            problem.add(binding.size(operand.rowStride)).add(binding.size(operand.depthStride));
+            problem.add(binding.size(operand.rowStride), binding.size(operand.depthStride));
             operand.batchStrides.forEach(stride -> problem.add(binding.size(stride)));
         }
-        long groupWidth = product.isConvolution() ? binding.size(columns) : 0;
+        long groupWidth = product.isConvolution() ? work.columns() : 0;
         for (View result : results) {
             long pitch = binding.size(pitch(result));
-            problem.add(binding.address(result)).add(pitch);
-            problem.add(product.isConvolution() ? groupWidth : binding.size(rows) * pitch);
+            problem.add(binding.address(result), pitch, product.isConvolution() ? groupWidth : work.rows() * pitch);
         }
-        problem.add(vectors).add(binding.size(columns) * product.groups()).add(groupWidth);
-        long scratch = splits > 1 ? stream.scratch() : 0;
-        problem.add(scratch).add(scratch + CudaStream.SCRATCH_BYTES);
-        return new KernelLaunch(stream, Objects.requireNonNull(kernels.get(tile)), tiles * splits, tile.threads())
-                .with(problem.build().toArray());
+        long scratch = choice.splits() > 1 ? stream.scratch() : 0;
+        problem.add(
+                vectors, work.columns() * product.groups(), groupWidth, scratch, scratch + CudaStream.SCRATCH_BYTES);
+        long blocks = work.tiles(tile) * choice.splits();
+        return new KernelLaunch(stream, Objects.requireNonNull(kernels.get(tile)), blocks, tile.threads())
+                .with(problem.toArray());
     }
 }

@@ -14,19 +14,13 @@ import org.jspecify.annotations.Nullable;
  * @param window the axes of a convolution, and none for a matrix product
  */
 record Product(Val left, Val right, @Nullable Val bias, List<Window.Axis> window, int groups, Val output) {
-    /** With fewer columns in a group, as in a depthwise layer, most of any tile would be wasted. */
-    private static final int FEWEST_COLUMNS_IN_A_GROUP = 4;
-
     /** The product that a pattern is, if the templates can run it. */
     static @Nullable Product of(Pattern pattern, Val output) {
         Product product = switch (pattern) {
             case Pattern.MatMul(Val left, Val right, Val bias, var _) ->
                 new Product(left, right, bias, List.of(), 1, output);
             case Pattern.Conv(Val input, Val weights, Val bias, Window window, int groups, var _)
-            when weights.isConstant()
-                    && window.rank() >= 1
-                    && window.rank() <= 3
-                    && (groups == 1 || weights.dim(0).value() >= (long) FEWEST_COLUMNS_IN_A_GROUP * groups) ->
+            when weights.isConstant() && window.rank() >= 1 && window.rank() <= 3 ->
                 new Product(input, weights, bias, window.axes(), groups, output);
             default -> null;
         };
@@ -66,6 +60,16 @@ record Product(Val left, Val right, @Nullable Val bias, List<Window.Axis> window
     /** The spatial sizes of an image's shape, after sizes of 1 that bring them to a rank. */
     List<Dim> spatial(List<Dim> shape, int rank) {
         return Indices.toRank(Indices.from(shape, shape.size() - window.size()), rank, Dim.ONE);
+    }
+
+    /** The output's pixels, or the rows of all its matrices. */
+    Dim rows() {
+        return Dim.product(Indices.without(output.shape(), channelAxis()));
+    }
+
+    /** Empty if there is no bias. */
+    float[] biasValues() {
+        return bias == null ? new float[0] : bias.tensor().toFloatArray();
     }
 
     int taps() {

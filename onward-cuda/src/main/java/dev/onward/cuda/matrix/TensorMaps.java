@@ -16,8 +16,7 @@ final class TensorMaps {
 
     private TensorMaps() {}
 
-    static long[] of(Gpu gpu, HopperLayer layer, HopperTile.Shape tile, long address, long pitchBytes) {
-        int depth = layer.blockDepth();
+    static long[] of(Gpu gpu, HopperLayer layer, int depth, HopperTile.Shape tile, long address, long pitchBytes) {
         int rows = (int) layer.inputRows(tile.rows(), tile.halo());
         int swizzle = Integer.numberOfTrailingZeros(depth / 8);
         int promotion = depth == 64 ? L2_PROMOTION_128_BYTES : 0;
@@ -26,7 +25,7 @@ final class TensorMaps {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment map = arena.allocate(128, 64);
             long imageBytes = pitchBytes * x.input() * y.input();
-            long sizes = longs(arena, layer.channels(), x.input(), y.input(), layer.batch());
+            long sizes = longs(arena, (long) layer.channels() * layer.groups(), x.input(), y.input(), layer.batch());
             long strides = longs(arena, pitchBytes, pitchBytes * x.input(), imageBytes);
             long steps = ints(arena, 1, x.stride(), y.stride(), 1);
             if (layer.plain()) {

@@ -114,7 +114,10 @@ public final class CudaStream implements Stream {
 
     @Override
     public Launch sequence(List<Launch> launches) {
-        return new Replay(this, launches.stream().map(KernelLaunch.class::cast).toList());
+        return launches.stream().anyMatch(Contest.class::isInstance)
+                ? new Tournament(this, launches)
+                : new Replay(
+                        this, launches.stream().map(KernelLaunch.class::cast).toList());
     }
 
     @Override

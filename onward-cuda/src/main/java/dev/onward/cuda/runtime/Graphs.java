@@ -6,7 +6,6 @@ import dev.onward.backend.Launch;
 import dev.onward.cuda.driver.Gpu;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
@@ -14,9 +13,6 @@ import java.util.List;
 final class Graphs {
     /** The mode of capture that lets other threads go on allocating and copying. */
     private static final int RELAXED = 2;
-
-    /** Makes the recording of an event a node of the graph, which can be timed. */
-    private static final int EXTERNAL = 1;
 
     private Graphs() {}
 
@@ -43,28 +39,17 @@ final class Graphs {
 
     /** Times launches between events. They are in one graph, so the device never waits for the host between them. */
     static long[] time(CudaStream stream, List<Launch> launches) {
-        Gpu gpu = stream.gpu();
-        List<Long> events = new ArrayList<>();
-        try {
-            while (events.size() <= launches.size()) {
-                events.add(gpu.query("cuEventCreate", 0));
-            }
+        try (Stopwatch stopwatch = new Stopwatch(stream, launches.size() + 1)) {
             runOnce(stream, () -> {
-                for (int i = 0; i < events.size(); i++) {
-                    gpu.call("cuEventRecordWithFlags", events.get(i), stream.handle(), EXTERNAL);
-                    if (i < launches.size()) {
-                        launches.get(i).run();
-                    }
+                for (int i = 0; i < launches.size(); i++) {
+                    stopwatch.mark(i);
+                    launches.get(i).run();
                 }
+                stopwatch.mark(launches.size());
             });
             long[] nanos = new long[launches.size()];
-            Arrays.setAll(nanos, i -> {
-                int millis = (int) gpu.query("cuEventElapsedTime", events.get(i), events.get(i + 1));
-                return Math.round(1e6 * Float.intBitsToFloat(millis));
-            });
+            Arrays.setAll(nanos, stopwatch::nanosAfter);
             return nanos;
-        } finally {
-            events.forEach(event -> gpu.call("cuEventDestroy_v2", event));
         }
     }
 

@@ -21,19 +21,19 @@ final class Replay implements Launch {
     @Override
     public void run() {
         if (graph == 0 && seen && kernels.size() > 1) {
-            graph = Graphs.capture(stream, this::launchEach);
+            graph = Graphs.capture(stream, () -> launchEach(stream, kernels));
         }
         seen = true;
         if (graph == 0) {
-            launchEach();
+            launchEach(stream, kernels);
         } else {
             gpu.call("cuGraphLaunch", graph, stream.handle());
         }
     }
 
-    private void launchEach() {
+    static void launchEach(CudaStream stream, List<KernelLaunch> kernels) {
         for (int i = 0; i < kernels.size(); i++) {
-            kernels.get(i).run(i > 0 && gpu.chip().overlapsLaunches());
+            kernels.get(i).run(i > 0 && stream.gpu().chip().overlapsLaunches());
         }
     }
 

@@ -2,105 +2,129 @@
 // A matrix product with constant weights is the 1x1 case. One warp loads weights, one activations, the rest multiply.
 //
 // The host prepends:
-//   layer  FORMAT BATCH H W OH OW CIN COUT (both padded), KH KW, STRIDE_H/W DILATION_H/W PAD_H/W,
-//          PLAIN (the input is read as a plain matrix), OUT_PITCH, OTHERS OTHER_PITCH(i) VECTORS (the epilogue's inputs)
+//   layer  FORMAT BATCH H W OH OW CIN COUT (both padded), KH KW, STRIDE_H/W DILATION_H/W PAD_H/W, GROUP_COLUMNS,
+//          PLAIN (the input is read as a plain matrix, of any number of rows)
+//   joined SHORTCUT_STEPS (of a second input with a 1x1 filter, as more depth), SHORTCUT_PLAIN _OH _OW _STRIDE_H/W,
+//          PARTS (outputs that share the columns), PART_START(i), STORED(i),
+//          NEXT (columns of a 1x1 filter on the first NEXT_DEPTH results, which never leave the registers), NEXT_PARTS
+//   finish epilogue(), next_epilogue(), OTHERS, VECTORS, SUMS_READ (pairs in a row), SUMS_WRITTEN
 //   tile   WGS (math warpgroups), MI (64-row blocks for each), BN, BK, A_STAGES, B_STAGES, RESIDENT (weights loaded
-//          once), SPLIT (depth split over a cluster), HALO, GRID (clusters, each looping over tiles), OCC (blocks per SM),
+//          once), SPLIT (depth split over a cluster), PAIR (two blocks of a cluster share each load of weights), HALO,
+//          LOOPS (a block takes several tiles), OCC (blocks per SM), MATH_REGISTERS (if taken from the loaders),
 //          SHARED_BYTES
-//   text   WGMMA (the instruction for this BN), ACC(d) (its operands), epilogue()
+//   text   WGMMA (the instruction for this BN), ACC(d) (its operands), NEXT_WGMMA, NEXT_ACC(d)
 //
 // HALO (stride 1): rows are numbered over the zero-padded image, so every filter tap is the same shared-memory tile
 // read at a row offset, and the input is fetched once and not KH * KW times.
 // Weights are packed [channel block][tap][column][BK], already swizzled, with each 32 columns permuted so that a
 // thread's accumulators are 8 adjacent channels: the epilogue stores 16 bytes straight from registers.
 
-struct __align__(64) TensorMap { u64 opaque[16]; };
-struct Results { char* data[1 + OTHERS]; };  // the output, then the epilogue's tensors
-
-constexpr int BM = 64 * WGS * MI, WARPS = 4 * WGS, ROW_BYTES = 2 * BK;
-constexpr int VH = HALO ? H + PAD_H : OH, VW = HALO ? W + PAD_W : OW;
-constexpr int ROWS = (BATCH - 1) * VH * VW + (OH - 1) * VW + OW;
-constexpr int N_TILES = (COUT + BN - 1) / BN, N_PACKED = N_TILES * BN, TILES = (ROWS + BM - 1) / BM * N_TILES;
-constexpr int TAPS = HALO ? KH * KW : 1;  // weight steps for each input step
-constexpr int STEPS = CIN / BK * KH * KW / TAPS / SPLIT;
-DEVICE constexpr int tap_offset(int tap) { return HALO ? tap / KW * DILATION_H * VW + tap % KW * DILATION_W : 0; }
-constexpr int A_LOAD = (BM + tap_offset(TAPS - 1)) * ROW_BYTES;
-constexpr int A_BYTES = (A_LOAD + 1023) / 1024 * 1024, B_BYTES = BN * ROW_BYTES;
-constexpr bool A_RING = TILES > GRID || A_STAGES < STEPS;
-constexpr int B_BARS = RESIDENT ? 1 : B_STAGES, PART_BYTES = 8 * BN * 4, SUM_BYTES = BM / 8 / SPLIT * (SPLIT - 1) * PART_BYTES;
-constexpr int B_AT = A_STAGES * A_BYTES, OTHERS_AT = B_AT + B_STAGES * B_BYTES, SUM_AT = OTHERS_AT + OTHERS * BM * BN * 2;
-constexpr int A_FULL = SUM_AT + SUM_BYTES, B_FULL = A_FULL + 8 * A_STAGES, SUM_FULL = B_FULL + 8 * B_BARS;
-constexpr int A_EMPTY = SUM_FULL + 8, B_EMPTY = A_EMPTY + 8 * A_STAGES, BARS_END = B_EMPTY + 8 * B_BARS;
-static_assert(BARS_END <= SHARED_BYTES, "the host's account of shared memory is short");
-
-DEVICE void arrive(u32 bar) { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(bar) : "memory"); }
-DEVICE void expect(u32 bar, u32 bytes) {
-  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(bar), "r"(bytes) : "memory");
-}
-DEVICE void await(u32 bar, u32 parity) {
-  asm volatile("{ .reg .pred p; L: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra L; }" ::"r"(bar), "r"(parity) : "memory");
-}
-DEVICE bool elected() {
-  u32 one;
-  asm volatile("{ .reg .pred p; elect.sync _|p, -1; selp.u32 %0, 1, 0, p; }" : "=r"(one));
-  return one;
-}
-
-template <int STAGES> struct Ring {
-  u32 stage = 0, parity = 0;
-  __device__ void next() { if (++stage == STAGES) stage = 0, parity ^= 1; }
+struct Rows { char* data; u64 pitch; };  // in bytes
+struct Problem {
+  u64 rows, row_blocks, reversed;
+  const char *weights, *next_weights;
+  const float *vectors, *next_bias;  // the bias, then the epilogue's vectors
+  float2 *sums_read, *sums_written;
+  Rows outputs[PARTS + NEXT_PARTS], others[OTHERS + 1];
 };
 
-// Weights depend on no earlier kernel, so this never waits for one.
-DEVICE void load_weights(u32 base, const char* weights, u32 rank, u32 first_tile) {
-  if (SPLIT > 1) expect(base + SUM_FULL, SUM_BYTES);
-  if (RESIDENT) expect(base + B_FULL, B_STAGES * B_BYTES);
-  Ring<B_STAGES> b;
-  for (u32 tile = first_tile; tile < TILES; tile += RESIDENT ? TILES : GRID) {
-    const char* from = weights + ((u64)rank * STEPS * TAPS * N_PACKED + tile % N_TILES * BN) * ROW_BYTES;
-    for (int step = 0; step < STEPS * TAPS; step++, b.next(), from += N_PACKED * ROW_BYTES) {
-      const u32 full = base + B_FULL + (RESIDENT ? 0 : 8 * b.stage);
-      if (!RESIDENT) await(base + B_EMPTY + 8 * b.stage, b.parity ^ 1), expect(full, B_BYTES);
-      asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-                   ::"r"(base + B_AT + b.stage * B_BYTES), "l"(from), "r"(B_BYTES), "r"(full) : "memory");
-    }
+constexpr int BM = 64 * WGS * MI, WARPS = 4 * WGS, ROW_BYTES = 2 * BK, CLUSTER = PAIR ? 2 : SPLIT;
+constexpr int VH = HALO ? H + PAD_H : OH, VW = HALO ? W + PAD_W : OW;
+constexpr int N_TILES = (COUT + BN - 1) / BN, N_PACKED = (COUT + 31) / 32 * 32;
+constexpr int TAPS = HALO ? KH * KW : 1;  // weight steps for each input step
+constexpr int OWN_STEPS = CIN / BK * KH * KW / TAPS, STEPS = (OWN_STEPS + SHORTCUT_STEPS) / SPLIT;
+DEVICE constexpr int tap_offset(int tap) { return HALO ? tap / KW * DILATION_H * VW + tap % KW * DILATION_W : 0; }
+constexpr int A_LOAD = (BM + tap_offset(TAPS - 1)) * ROW_BYTES;
+constexpr int A_BYTES = (A_LOAD + 1023) / 1024 * 1024, B_BYTES = BN * ROW_BYTES, V_BYTES = (1 + VECTORS) * BN * 4;
+constexpr bool A_RING = LOOPS || A_STAGES < STEPS, V_RING = LOOPS && !RESIDENT;
+constexpr int NEXT_BK = NEXT_DEPTH % 64 ? 32 : 64, NEXT_BYTES = NEXT * NEXT_DEPTH * 2;
+constexpr int B_BARS = RESIDENT ? 1 : B_STAGES, PART_BYTES = 8 * BN * 4, SUM_BYTES = BM / 8 / SPLIT * (SPLIT - 1) * PART_BYTES;
+constexpr int B_AT = A_STAGES * A_BYTES, NEXT_AT = B_AT + B_STAGES * B_BYTES, OTHERS_AT = NEXT_AT + NEXT_BYTES;
+constexpr int SUM_AT = OTHERS_AT + OTHERS * BM * BN * 2, V_AT = SUM_AT + SUM_BYTES, NEXT_BIAS_AT = V_AT + 2 * V_BYTES;
+constexpr int A_FULL = NEXT_BIAS_AT + 4 * NEXT, B_FULL = A_FULL + 8 * A_STAGES, SUM_FULL = B_FULL + 8 * B_BARS, NEXT_FULL = SUM_FULL + 8;
+constexpr int A_EMPTY = NEXT_FULL + 8, B_EMPTY = A_EMPTY + 8 * A_STAGES, BARS_END = B_EMPTY + 8 * B_BARS;
+static_assert(BARS_END <= SHARED_BYTES, "the host's account of shared memory is short");
+static_assert(!V_RING || B_STAGES <= STEPS * TAPS, "a tile's vectors would overwrite those of the last but one too early");
+
+// The tiles of one block. With resident weights the clusters are a multiple of N_TILES, so its columns never change.
+struct Walk {
+  const Problem& p;
+  u32 rank, tile;
+  __device__ Walk(const Problem& p) : p(p), rank(blockIdx.x % CLUSTER), tile(blockIdx.x / CLUSTER) {}
+  __device__ u32 column() const { return (RESIDENT ? blockIdx.x / CLUSTER : tile) % N_TILES * BN; }
+  __device__ u32 row() const {
+    const u32 block = p.reversed ? (u32)p.row_blocks - 1 - tile / N_TILES : tile / N_TILES;
+    return (PAIR ? 2 * block + rank : block) * BM;
   }
+  __device__ u32 split() const { return PAIR ? 0 : rank; }
+  __device__ bool advance() { return LOOPS && (tile += gridDim.x / CLUSTER) < (u32)p.row_blocks * N_TILES; }
+};
+
+// Weights depend on no earlier kernel, so this never waits for one. A tile's vectors come with its first weights.
+DEVICE void load_weights(u32 base, Walk walk) {
+  if (SPLIT > 1) expect(base + SUM_FULL, SUM_BYTES);
+  if (RESIDENT) expect(base + B_FULL, B_STAGES * B_BYTES + V_BYTES);
+  if (NEXT) {
+    expect(base + NEXT_FULL, NEXT_BYTES + 4 * NEXT);
+    copy_bulk(base + NEXT_AT, walk.p.next_weights, NEXT_BYTES, base + NEXT_FULL);
+    copy_bulk(base + NEXT_BIAS_AT, walk.p.next_bias, 4 * NEXT, base + NEXT_FULL);
+  }
+  Ring<B_STAGES> b;
+  u32 turn = 0;
+  do {
+    const char* from = walk.p.weights + ((u64)walk.split() * STEPS * TAPS * N_PACKED + walk.column()) * ROW_BYTES;
+    _Pragma("unroll 1") for (int step = 0; step < STEPS * TAPS; step++, b.next(), from += N_PACKED * ROW_BYTES) {
+      const u32 full = base + B_FULL + (RESIDENT ? 0 : 8 * b.stage), to = base + B_AT + b.stage * B_BYTES;
+      if (!RESIDENT && !LOOPS && step == B_STAGES)  // what has no room yet can at least come as far as L2
+        for (int later = 0; later < STEPS * TAPS - B_STAGES; later++)
+          asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from + later * N_PACKED * ROW_BYTES), "r"(B_BYTES));
+      if (!RESIDENT) await(base + B_EMPTY + 8 * b.stage, b.parity ^ 1), expect(full, B_BYTES + (step ? 0 : V_BYTES));
+      if (step == 0) UNROLL for (int v = 0; v <= VECTORS; v++)
+        copy_bulk(base + V_AT + turn * V_BYTES + 4 * BN * v, walk.p.vectors + v * N_PACKED + walk.column(), 4 * BN, full);
+      if (PAIR)
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], %2, [%3], %4;"
+                     ::"r"(to + walk.rank * B_BYTES / 2), "l"(from + walk.rank * B_BYTES / 2), "r"(B_BYTES / 2), "r"(full), "h"((u16)3) : "memory");
+      else copy_bulk(to, from, B_BYTES, full);
+    }
+    turn ^= 1;
+  } while (!RESIDENT && walk.advance());
+  // The block must outlive the other's last signals to it.
+  if (PAIR) for (int i = 0; i < B_STAGES; i++, b.next()) await(base + B_EMPTY + 8 * b.stage, b.parity ^ 1);
 }
 
-DEVICE void load_rows(u32 to, const TensorMap& map, u32 bar, int row, int channel, int tap) {
-  if (PLAIN)
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4}], [%2];"
-                 ::"r"(to), "l"(&map), "r"(bar), "r"(channel), "r"(row) : "memory");
-  else
-    asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};"
-                 ::"r"(to), "l"(&map), "r"(bar), "r"(channel), "r"(row % VW * STRIDE_W - PAD_W), "r"(row / VW % VH * STRIDE_H - PAD_H),
-                 "r"(row / (VW * VH)), "h"((u16)(tap % KW * DILATION_W)), "h"((u16)(tap / KW * DILATION_H)) : "memory");
-}
-
-DEVICE u32 first_row(u32 tile) { return tile / N_TILES * BM; }
-
-DEVICE void load_activations(u32 base, const TensorMap& map, u32 rank, u32 tile) {
-  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+DEVICE void load_activations(u32 base, const TensorMap& input, const TensorMap& shortcut, Walk walk) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&input) : "memory");
+  if (SHORTCUT_STEPS) asm volatile("prefetch.tensormap [%0];" ::"l"(&shortcut) : "memory");
   Ring<A_STAGES> a;
   await_previous_kernel();
   do {
+    const u32 row = PAIR && walk.row() >= (u32)walk.p.rows ? 0 : walk.row();  // the odd block out only shares its weights
+    const u32 first_channel = GROUP_COLUMNS < COUT ? walk.column() / GROUP_COLUMNS * CIN : 0;
     _Pragma("unroll (A_RING ? 1 : STEPS)") for (u32 i = 0; i < STEPS; i++, a.next()) {
       constexpr u32 PER_BLOCK = KH * KW / TAPS;
-      const u32 step = rank * STEPS + i, full = base + A_FULL + 8 * a.stage;
+      const u32 step = walk.split() * STEPS + i, full = base + A_FULL + 8 * a.stage, to = base + a.stage * A_BYTES;
+      const u32 channel = first_channel + step / PER_BLOCK * BK, tap = step % PER_BLOCK;
       if (A_RING) await(base + A_EMPTY + 8 * a.stage, a.parity ^ 1);
       expect(full, A_LOAD);
-      load_rows(base + a.stage * A_BYTES, map, full, first_row(tile), step / PER_BLOCK * BK, step % PER_BLOCK);
+      if (SHORTCUT_STEPS && step >= OWN_STEPS) {
+        if (SHORTCUT_PLAIN) load_matrix(to, shortcut, full, row, (step - OWN_STEPS) * BK);
+        else load_pixels(to, shortcut, full, row / (SHORTCUT_OW * SHORTCUT_OH), row / SHORTCUT_OW % SHORTCUT_OH * SHORTCUT_STRIDE_H,
+                         row % SHORTCUT_OW * SHORTCUT_STRIDE_W, (step - OWN_STEPS) * BK, 0, 0);
+      } else if (PLAIN) load_matrix(to, input, full, row, channel);
+      else load_pixels(to, input, full, row / (VW * VH), row / VW % VH * STRIDE_H - PAD_H, row % VW * STRIDE_W - PAD_W, channel,
+                       tap / KW * DILATION_H, tap % KW * DILATION_W);
     }
-  } while (TILES > GRID && (tile += GRID) < TILES);
+  } while (walk.advance());
 }
 
-// `at` is a shared address / 16. The swizzle follows address bits, so a tile may start at any row.
-DEVICE u64 descriptor(u32 at) {
-  constexpr u32 high = ROW_BYTES / 2 | (BK == 64 ? 1u : BK == 32 ? 2u : 3u) << 30;
-  return (u64)high << 32 | at;
+DEVICE void release_weights(u32 bar, u32 lane) {
+  if (!PAIR && lane == 0) arrive(bar);
+  if (PAIR && lane < 2) asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(bar, lane)) : "memory");
 }
 
-DEVICE void multiply(float (&acc)[MI][BN / 2], u32 base, u32 warp, u32 lane, Ring<A_STAGES>& a, Ring<B_STAGES>& b) {
+// `meanwhile` runs once the first products are under way.
+template <class Work>
+DEVICE void multiply(float (&acc)[MI][BN / 2], u32 base, u32 warp, u32 lane, Ring<A_STAGES>& a, Ring<B_STAGES>& b, Work meanwhile) {
   const u32 base16 = (base & 0x3ffff) / 16;
   u32 a_done = 0, b_done = 0;
   _Pragma("unroll (A_RING || TAPS > 1 ? 1 : STEPS)") for (int step = 0; step < STEPS; step++, a.next()) {
@@ -111,14 +135,15 @@ DEVICE void multiply(float (&acc)[MI][BN / 2], u32 base, u32 warp, u32 lane, Rin
       if (!RESIDENT || tap == 0) asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
       const u32 b_at = base16 + (B_AT + (RESIDENT ? step * TAPS + tap : b.stage) * B_BYTES) / 16;
       UNROLL for (int k = 0; k < BK / 16; k++) UNROLL for (int i = 0; i < MI; i++)
-        asm volatile(WGMMA : ACC(acc[i]) : "l"(descriptor(a_at + (64 * i + tap_offset(tap)) * ROW_BYTES / 16 + 2 * k)),
-                     "l"(descriptor(b_at + 2 * k)));
+        asm volatile(WGMMA : ACC(acc[i]) : "l"(descriptor<BK>(a_at + (64 * i + tap_offset(tap)) * ROW_BYTES / 16 + 2 * k)),
+                     "l"(descriptor<BK>(b_at + 2 * k)));
       if (RESIDENT && tap < TAPS - 1) continue;
       asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
       if (RESIDENT && !A_RING) continue;
+      if (step + tap == 0) meanwhile();
       asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
       if (lane == 0 && A_RING && step > 0 && (RESIDENT || tap == 0)) arrive(a_done);
-      if (lane == 0 && !RESIDENT && step + tap > 0) arrive(b_done);
+      if (!RESIDENT && step + tap > 0) release_weights(b_done, lane);
       b_done = base + B_EMPTY + 8 * b.stage;
     }
     a_done = base + A_EMPTY + 8 * a.stage;
@@ -126,36 +151,28 @@ DEVICE void multiply(float (&acc)[MI][BN / 2], u32 base, u32 warp, u32 lane, Rin
   asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
   UNROLL for (int i = 0; i < MI; i++) asm volatile("" : ACC(acc[i])::"memory");
   if (lane == 0 && A_RING) arrive(a_done);
-  if (lane == 0 && !RESIDENT) arrive(b_done);
+  if (!RESIDENT) release_weights(b_done, lane);
 }
 
 // A thread's accumulators hold 2 * MI rows. Quad j of row r is its channels 32 * (j / 2) + 4 * (j % 2) + 0..3.
-DEVICE float4 quad(float (&acc)[MI][BN / 2], int r, int j) {
+template <int N> DEVICE float4 quad(float (&acc)[MI][N], int r, int j) {
   const float* d = acc[r / 2] + 8 * j + r % 2 * 2;
   return {d[0], d[1], d[4], d[5]};
 }
 
-// Not __ldg, which gets hoisted out of the tile loop and spills.
-DEVICE float4 load_quad(const float* from) {
-  float4 v;
-  asm volatile("ld.global.v4.f32 {%0, %1, %2, %3}, [%4];" : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w) : "l"(from));
-  return v;
-}
-
-DEVICE void start_from_bias(float (&acc)[MI][BN / 2], const float* bias, bool zero) {
-  UNROLL for (int j = 0; j < BN / 16; j++) {
-    const float4 v = zero ? float4{} : load_quad(bias + j / 2 * 32 + j % 2 * 4);
+template <int N> DEVICE void start_from_bias(float (&acc)[MI][N], u32 bias, bool zero) {
+  UNROLL for (int j = 0; j < N / 8; j++) {
+    const float4 v = zero ? float4{} : shared_quad(bias + j / 2 * 128 + j % 2 * 16);
     UNROLL for (int r = 0; r < 2 * MI; r++) {
       float* d = acc[r / 2] + 8 * j + r % 2 * 2;
       d[0] = v.x, d[1] = v.y, d[4] = v.z, d[5] = v.w;
     }
   }
-  UNROLL for (int i = 0; i < MI; i++) asm volatile("" : ACC(acc[i]));  // keeps the copies ahead of wgmma.fence
 }
 
 // The output pixel of a GEMM row, or -1 for padding.
-DEVICE int pixel_of(u32 row) {
-  if (!HALO) return row < ROWS ? (int)row : -1;
+DEVICE int pixel_of(const Problem& p, u32 row) {
+  if (!HALO) return row < (u32)p.rows ? (int)row : -1;
   const u32 x = row % VW, y = row / VW % VH, image = row / (VW * VH);
   return x < OW && y < OH && image < BATCH ? (int)((image * OH + y) * OW + x) : -1;
 }
@@ -165,8 +182,7 @@ DEVICE void send_partial_sums(float (&acc)[MI][BN / 2], u32 base, u32 rank, u32 
   UNROLL for (int r = 0; r < 2 * MI; r++) {
     const u32 unit = warp * 2 * MI + r, owner = unit % SPLIT;
     if (owner == rank) continue;
-    u32 remote;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(remote) : "r"(base), "r"(owner));
+    const u32 remote = in_block(base, owner);
     const u32 to = remote + SUM_AT + (unit / SPLIT * (SPLIT - 1) + (rank + SPLIT - 1 - owner) % SPLIT) * PART_BYTES + 16 * lane;
     UNROLL for (int j = 0; j < BN / 16; j++) {
       const float4 v = quad(acc, r, j);
@@ -176,99 +192,179 @@ DEVICE void send_partial_sums(float (&acc)[MI][BN / 2], u32 base, u32 rank, u32 
   }
 }
 
-// Four adjacent channels through the epilogue, packed into two words.
-DEVICE uint2 finish(float4 sums, const uint2* others, const float* vectors) {
+// Four adjacent channels through the epilogue, packed into two words. `own` gathers their sum and sum of squares.
+DEVICE uint2 finish(float4 products, const uint2* others, u32 vectors, float2 row_sums, float2& own) {
   float4 per_channel[VECTORS + 1];
-  UNROLL for (int v = 0; v < VECTORS; v++) per_channel[v] = load_quad(vectors + (1 + v) * N_PACKED);
+  UNROLL for (int v = 0; v < VECTORS; v++) per_channel[v] = shared_quad(vectors + (1 + v) * 4 * BN);
   float y[4];
   UNROLL for (int e = 0; e < 4; e++) {
-    float x[1 + OTHERS + VECTORS] = {(&sums.x)[e]};
+    float x[3 + OTHERS + VECTORS] = {(&products.x)[e]};
     UNROLL for (int o = 0; o < OTHERS; o++) x[1 + o] = unpack_low<FORMAT>((e < 2 ? others[o].x : others[o].y) >> e % 2 * 16);
     UNROLL for (int v = 0; v < VECTORS; v++) x[1 + OTHERS + v] = (&per_channel[v].x)[e];
+    x[1 + OTHERS + VECTORS] = row_sums.x, x[2 + OTHERS + VECTORS] = row_sums.y;
     y[e] = epilogue(x);
+    own = {own.x + y[e], fmaf(y[e], y[e], own.y)};
   }
   return {pack_pair<FORMAT>(y[0], y[1]), pack_pair<FORMAT>(y[2], y[3])};
 }
 
-extern "C" __global__ void __launch_bounds__(32 * WARPS + 64, OCC)
-#if SPLIT > 1
-__cluster_dims__(SPLIT, 1, 1)
-#endif
-hopper_product(const __grid_constant__ TensorMap input, const char* weights, const float* vectors, const Results results) {
-  extern __shared__ __align__(1024) char shared[];
-  const u32 base = (u32)__cvta_generic_to_shared(shared);
-  const u32 warp = __shfl_sync(~0u, threadIdx.x / 32, 0), lane = threadIdx.x % 32;
-  const u32 rank = blockIdx.x % SPLIT, first_tile = blockIdx.x / SPLIT;
+// Eight channels go to whichever of some outputs has their column.
+template <int FIRST, int END> DEVICE void store(const Problem& p, int pixel, u32 column, uint4 channels) {
+  UNROLL for (int i = FIRST; i < END; i++)
+    if (STORED(i) && pixel >= 0 && (i == FIRST || column >= PART_START(i)) && (i + 1 == END || column < PART_START(i + 1)))
+      *(uint4*)(p.outputs[i].data + (u64)(u32)pixel * (u32)p.outputs[i].pitch + 2 * (column - PART_START(i))) = channels;
+}
 
-  launch_next_kernel();
-  for (u32 bar = A_FULL + 8 * threadIdx.x; bar < BARS_END; bar += 8 * blockDim.x)
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(base + bar), "r"(bar < A_EMPTY ? 1 : WARPS) : "memory");
-  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-  __syncthreads();
-  if (SPLIT > 1) asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
-  if (warp >= WARPS) {
-    if (warp == WARPS + 1 && elected()) load_weights(base, weights, rank, first_tile);
-    else if (warp == WARPS && elected()) load_activations(base, input, rank, first_tile);
-    return;
+// Four adjacent lanes hold one row.
+DEVICE float2 across_row(float2 v) {
+  UNROLL for (int distance = 1; distance < 4; distance *= 2)
+    v = {v.x + __shfl_xor_sync(~0u, v.x, distance), v.y + __shfl_xor_sync(~0u, v.y, distance)};
+  return v;
+}
+
+#if NEXT
+// The packed results are already in wgmma's layout for an operand in registers.
+DEVICE void multiply_next(const Problem& p, uint4 (&results)[2 * MI][BN / 32], const int* pixel, u32 base, u32 lane) {
+  float acc[MI][NEXT / 2];
+  await(base + NEXT_FULL, 0);
+  start_from_bias(acc, base + NEXT_BIAS_AT + lane % 4 * 32, false);
+  UNROLL for (int i = 0; i < MI; i++) asm volatile("" : NEXT_ACC(acc[i]));
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+  UNROLL for (int k = 0; k < NEXT_DEPTH / 16; k++) UNROLL for (int i = 0; i < MI; i++) {
+    const uint4 top = results[2 * i][k / 2], bottom = results[2 * i + 1][k / 2];
+    const u32 at = ((base & 0x3ffff) + NEXT_AT + 16 * k / NEXT_BK * NEXT * NEXT_BK * 2 + 16 * k % NEXT_BK * 2) / 16;
+    asm volatile(NEXT_WGMMA : NEXT_ACC(acc[i]) : "r"(k % 2 ? top.z : top.x), "r"(k % 2 ? bottom.z : bottom.x),
+                 "r"(k % 2 ? top.w : top.y), "r"(k % 2 ? bottom.w : bottom.y), "l"(descriptor<NEXT_BK>(at)));
   }
+  asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
+  UNROLL for (int i = 0; i < MI; i++) asm volatile("" : NEXT_ACC(acc[i])::"memory");
+  UNROLL for (int r = 0; r < 2 * MI; r++) UNROLL for (int g = 0; g < NEXT / 32; g++) {
+    const float4 a = quad(acc, r, 2 * g), b = quad(acc, r, 2 * g + 1);
+    auto pair = [](float low, float high) { return pack_pair<FORMAT>(next_epilogue(&low), next_epilogue(&high)); };
+    store<PARTS, PARTS + NEXT_PARTS>(p, pixel[r], 32 * g + lane % 4 * 8, {pair(a.x, a.y), pair(a.z, a.w), pair(b.x, b.y), pair(b.z, b.w)});
+  }
+}
+#endif
 
-  const u32 column = first_tile % N_TILES * BN + lane % 4 * 8;  // GRID is a multiple of N_TILES
-  auto has_columns = [&](int g) { return COUT % BN == 0 || column + 32 * g < COUT; };
-  auto pixel_at = [&](u32 tile, int r) {
+DEVICE void compute(const Problem& p, char* shared, u32 base, u32 warp, u32 lane) {
+  Walk walk(p);
+  const u32 rank = walk.split();
+  auto has_columns = [&](u32 column) { return COUT % BN == 0 || column < COUT; };
+  auto pixel_at = [&](const Walk& tile, int r) {
     const u32 row = (warp / 4 * MI + r / 2) * 64 + warp % 4 * 16 + r % 2 * 8 + lane / 4;
-    return (warp * 2 * MI + r) % SPLIT == rank ? pixel_of(first_row(tile) + row) : -1;
+    return (warp * 2 * MI + r) % SPLIT == rank ? pixel_of(p, tile.row() + row) : -1;
   };
   auto staged_at = [&](int o, int r, int g) {  // private to the thread
     return OTHERS_AT + o * BM * BN * 2 + 16 * (threadIdx.x + (r * BN / 32 + g) * 32 * WARPS);
   };
-  auto fetch_others = [&](u32 tile) {
+  auto fetch_others = [&](const Walk& tile) {
+    const u32 column = tile.column() + lane % 4 * 8;
     UNROLL for (int r = 0; r < 2 * MI; r++) {
       const int pixel = pixel_at(tile, r);
       UNROLL for (int o = 0; o < OTHERS; o++) UNROLL for (int g = 0; g < BN / 32; g++)
-        if (pixel >= 0 && has_columns(g))
+        if (pixel >= 0 && has_columns(column + 32 * g))
           asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(base + staged_at(o, r, g)),
-                       "l"(results.data[1 + o] + ((u64)pixel * OTHER_PITCH(o) + column) * 2 + 64 * g) : "memory");
+                       "l"(p.others[o].data + (u64)(u32)pixel * (u32)p.others[o].pitch + 2 * column + 64 * g) : "memory");
+    }
+  };
+  float2 row_sums[2 * MI] = {};  // this lane's share
+  auto fetch_sums = [&] {
+    if (SUMS_READ) UNROLL for (int r = 0; r < 2 * MI; r++) {
+      const float2* from = p.sums_read + (u32)max(pixel_at(walk, r), 0) * SUMS_READ + lane % 4;
+      row_sums[r] = {};
+      UNROLL for (int i = 0; i < SUMS_READ; i += 4) if (SUMS_READ % 4 == 0 || i + lane % 4 < SUMS_READ) {
+        const float2 part = from[i];
+        row_sums[r] = {row_sums[r].x + part.x, row_sums[r].y + part.y};
+      }
     }
   };
 
   Ring<A_STAGES> a;
   Ring<B_STAGES> b;
-  if (SPLIT > 1) asm volatile("barrier.cluster.wait;" ::: "memory");
-  u32 tile = first_tile;
-  do {
+  u32 turn = 0;
+  for (bool first = true, more = true; more; first = false, turn ^= V_RING) {
+    const u32 column = walk.column() + lane % 4 * 8, vectors = base + V_AT + turn * V_BYTES + lane % 4 * 32;
     float acc[MI][BN / 2];
-    start_from_bias(acc, vectors + column, rank);
     int pixel[2 * MI];
-    UNROLL for (int r = 0; r < 2 * MI; r++) pixel[r] = pixel_at(tile, r);
-    if (RESIDENT && tile == first_tile) await(base + B_FULL, 0);
-    if (OTHERS && tile == first_tile) await_previous_kernel(), fetch_others(tile);
-    multiply(acc, base, warp, lane, a, b);
+    UNROLL for (int r = 0; r < 2 * MI; r++) pixel[r] = pixel_at(walk, r);
+    if (!RESIDENT || first) await(base + B_FULL + (RESIDENT ? 0 : 8 * b.stage), RESIDENT ? 0 : b.parity);
+    start_from_bias(acc, vectors, rank);
+    UNROLL for (int i = 0; i < MI; i++) asm volatile("" : ACC(acc[i]));  // keeps the copies ahead of wgmma.fence
+    if ((OTHERS || SUMS_READ) && first) await_previous_kernel(), fetch_others(walk);
+    if (!LOOPS) fetch_sums();
+    multiply(acc, base, warp, lane, a, b, [&] { if (LOOPS) fetch_sums(); });
     if (SPLIT > 1) send_partial_sums(acc, base, rank, warp, lane);
     if (OTHERS) asm volatile("cp.async.wait_all;" ::: "memory");
 
+    uint4 results[2 * MI][BN / 32];
     UNROLL for (int r = 0; r < 2 * MI; r++) {
       const u32 unit = warp * 2 * MI + r;
       if (SPLIT > 1 && unit % SPLIT != rank) continue;
+      if (SUMS_READ) row_sums[r] = across_row(row_sums[r]);
       if (SPLIT > 1) await(base + SUM_FULL, 0);
       const float4* parts = (const float4*)(shared + SUM_AT + unit / SPLIT * (SPLIT - 1) * PART_BYTES) + lane;
+      float2 own_sums = {};
       UNROLL for (int g = 0; g < BN / 32; g++) {
         uint2 others[2][OTHERS + 1], halves[2];
         UNROLL for (int o = 0; o < OTHERS; o++) {
           const uint4 both = *(const uint4*)(shared + staged_at(o, r, g));
           others[0][o] = {both.x, both.y}, others[1][o] = {both.z, both.w};
         }
+        float2 sums = own_sums;
         UNROLL for (int j = 0; j < 2; j++) {
           float4 v = quad(acc, r, 2 * g + j);
           UNROLL for (int s = 0; s < SPLIT - 1; s++) {
-            const float4 p = parts[s * PART_BYTES / 16 + 32 * (2 * g + j)];
-            v.x += p.x, v.y += p.y, v.z += p.z, v.w += p.w;
+            const float4 part = parts[s * PART_BYTES / 16 + 32 * (2 * g + j)];
+            v.x += part.x, v.y += part.y, v.z += part.z, v.w += part.w;
           }
-          halves[j] = finish(v, others[j], vectors + column + 32 * g + 4 * j);
+          halves[j] = finish(v, others[j], vectors + 128 * g + 16 * j, row_sums[r], sums);
         }
-        if (pixel[r] >= 0 && has_columns(g))
-          *(uint4*)(results.data[0] + ((u64)pixel[r] * OUT_PITCH + column) * 2 + 64 * g) = {halves[0].x, halves[0].y, halves[1].x, halves[1].y};
+        results[r][g] = {halves[0].x, halves[0].y, halves[1].x, halves[1].y};
+        if (has_columns(column + 32 * g)) own_sums = sums, store<0, PARTS>(p, pixel[r], column + 32 * g, results[r][g]);
+      }
+      if (SUMS_WRITTEN) {  // the tile's total goes in the first of its pairs
+        own_sums = across_row(own_sums);
+        UNROLL for (u32 g = lane % 4, i = 0; i < BN / 32; g += 4, i += 4)
+          if (pixel[r] >= 0 && g < BN / 32 && has_columns(walk.column() + 32 * g))
+            p.sums_written[(u32)pixel[r] * (COUT / 32) + walk.column() / 32 + g] = g ? float2{} : own_sums;
       }
     }
-    if (OTHERS && TILES > GRID && tile + GRID < TILES) fetch_others(tile + GRID);
-  } while (TILES > GRID && (tile += GRID) < TILES);
+    more = walk.advance();
+    if (OTHERS && more) fetch_others(walk);
+#if NEXT
+    multiply_next(p, results, pixel, base, lane);
+#endif
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(32 * WARPS + (MATH_REGISTERS ? 128 : 64), OCC)
+#if SPLIT > 1 || PAIR
+__cluster_dims__(CLUSTER, 1, 1)
+#endif
+hopper_product(const __grid_constant__ TensorMap input, const __grid_constant__ TensorMap shortcut, const __grid_constant__ Problem p) {
+  extern __shared__ __align__(1024) char shared[];
+  const u32 base = (u32)__cvta_generic_to_shared(shared);
+  const u32 warp = __shfl_sync(~0u, threadIdx.x / 32, 0), lane = threadIdx.x % 32;
+
+  launch_next_kernel();
+  for (u32 bar = A_FULL + 8 * threadIdx.x; bar < BARS_END; bar += 8 * blockDim.x)
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
+                 ::"r"(base + bar), "r"(bar < A_EMPTY ? 1 : PAIR && bar >= B_EMPTY ? 2 * WARPS : WARPS) : "memory");
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+  __syncthreads();
+  if (CLUSTER > 1) asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+  if (warp >= WARPS) {
+#if MATH_REGISTERS
+    asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(WGS == 2 ? 40 : 32));
+#endif
+    if (PAIR) asm volatile("barrier.cluster.wait;" ::: "memory");
+    if (warp == WARPS + 1 && elected()) load_weights(base, Walk(p));
+    else if (warp == WARPS && elected()) load_activations(base, input, shortcut, Walk(p));
+  } else {
+#if MATH_REGISTERS
+    asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(MATH_REGISTERS));
+#endif
+    if (CLUSTER > 1) asm volatile("barrier.cluster.wait;" ::: "memory");
+    compute(p, shared, base, warp, lane);
+  }
 }

@@ -2,32 +2,36 @@
 //
 //   out[batch][row][column] = epilogue(bias[column] + sum over k of left[batch][row][k] * right[batch][column][k])
 //
-// Both operands pass through shared memory as rows of 64 bytes of k. FP32 multiplies with FMAs and the other formats
-// on tensor cores; each thread holds the same accumulators either way, so the rest of the kernel is shared.
+// Both operands pass through shared memory as swizzled rows of k. FP32 multiplies with FMAs and the other formats on
+// tensor cores; each thread holds the same accumulators either way, so the rest of the kernel is shared.
 //
 // The host prepends:
-//   FORMAT, BM, BN, WARPS_M, WARPS_N, STAGES   the arithmetic and the tile
+//   FORMAT, BM, BN, ROW_BYTES, STAGES          the arithmetic and the tile
+//   WARPS_M, WARPS_N, WARPS_K                  how the warps share out a stage
+//   TRIPLE                                     whether FP32 uses tensor cores too: see multiply_triple
 //   BATCH_AXES                                 how many axes the batch has; the groups of a convolution are one
 //   LEFT, RIGHT                                how each operand is read: see Access
 //   CONSTANT_RIGHT                             whether right may be read before the previous kernel has ended
-//   WINDOWED                                   whether left is gathered from an image; k is tap * CHANNELS + channel
+//   WINDOWED                                   whether left is gathered from an image; k is tap * TAP_PITCH + channel
 //   SPATIAL_AXES, CHANNELS, SIZE(axis), STRIDE(axis), DILATION(axis)   that window, in the last of three axes
 //   BIASED, OTHERS, VECTORS                    what the epilogue reads: a bias, tensors, and vectors along the columns
-//   PAIRED                                     whether two adjacent columns are always aligned for one access
+//   RUN                                        how many adjacent columns are always aligned for one access
 //   epilogue()
 
 enum Access { WIDE, ALONG_K, ALONG_ROWS };  // 16 bytes at a time, or single elements with neighbouring lanes along an axis
 
 typedef Word<FORMAT >= FP16 ? 2 : 4>::Type Element;
-constexpr int THREADS = 32 * WARPS_M * WARPS_N, WIDTH = 16 / sizeof(Element), BK = 4 * WIDTH;
-constexpr int PITCH = 80, STAGE_BYTES = (BM + BN) * PITCH;  // 16 bytes of padding spread rows over the banks
+constexpr int THREADS = 32 * WARPS_M * WARPS_N * WARPS_K, WIDTH = 16 / sizeof(Element), PIECES = ROW_BYTES / 16, BK = PIECES * WIDTH;
+constexpr int STAGE_BYTES = (BM + BN) * ROW_BYTES, SLICES = PIECES / 2 / WARPS_K;  // a slice is 32 bytes of k
 constexpr int MI = BM / WARPS_M / 16, NI = BN / WARPS_N / 8;
+constexpr int UNITS = 2 * MI / WARPS_K, GROUPS = NI / 4;  // a thread finishes so many rows, in groups of 8 columns
 
 struct Operand { const Element* data; i64 row_stride, k_stride, batch_stride[BATCH_AXES]; };
 struct Result { Element* data; i64 pitch, batch_stride; };
 struct Problem {
-  i64 rows, columns, depth, splits, steps_per_split, batch_size[BATCH_AXES];
-  i64 input_size[3], output_size[3], padding[3];
+  i64 rows, columns, depth, steps_per_split;
+  Divisor splits, column_tiles, row_tiles, batch_size[BATCH_AXES], output_size[3];
+  i64 input_size[3], padding[3];
   Operand left, right;
   Result results[1 + OTHERS];  // the output, then the epilogue's tensors
   const float* vectors;        // the bias, then the epilogue's vectors
@@ -36,59 +40,56 @@ struct Problem {
   u32* counters;
 };
 
+DEVICE u32 place(u32 row, u32 piece) { return row * ROW_BYTES + 16 * (piece ^ (PIECES == 4 ? row / 2 % 4 : row % 8)); }
+
 // Fills one operand's part of a stage. Each thread takes 16 bytes of k from a few rows.
-template <int ROWS, int ACCESS, bool GATHER> struct Loader {
-  static constexpr int COUNT = ROWS * 4 / THREADS;
+template <int ROWS, int ACCESS, bool GATHER, bool INTERLEAVE> struct Loader {
+  static constexpr int COUNT = ROWS * PIECES / THREADS;
   const Element* data;
   int k_stride, pixel_stride, start[COUNT], corner[COUNT][3];
-  bool exists[COUNT];
 
-  DEVICE int row_of(int i) { return ACCESS == ALONG_ROWS ? (threadIdx.x + i * THREADS) % ROWS : (threadIdx.x + i * THREADS) / 4; }
-  DEVICE int part_of(int i) { return ACCESS == ALONG_ROWS ? (threadIdx.x + i * THREADS) / ROWS : threadIdx.x % 4; }
+  DEVICE u32 row_of(int i) { return ACCESS == ALONG_ROWS ? (threadIdx.x + i * THREADS) % ROWS : threadIdx.x / PIECES + i * (THREADS / PIECES); }
+  DEVICE u32 piece_of(int i) { return ACCESS == ALONG_ROWS ? (threadIdx.x + i * THREADS) / ROWS : threadIdx.x % PIECES; }
 
+  // Rows past the end repeat the last, and their results are dropped.
   __device__ Loader(const Problem& p, const Operand& operand, u32 batch, u32 first_row, u32 rows)
       : data(operand.data), k_stride(ACCESS == WIDE ? 1 : operand.k_stride), pixel_stride(operand.row_stride) {
-    UNROLL for (int axis = BATCH_AXES - 1; axis >= 0; axis--) {
-      data += batch % (u32)p.batch_size[axis] * operand.batch_stride[axis];
-      batch /= (u32)p.batch_size[axis];
-    }
+    UNROLL for (int axis = BATCH_AXES - 1; axis >= 0; axis--) data += take(batch, p.batch_size[axis]) * operand.batch_stride[axis];
     UNROLL for (int i = 0; i < COUNT; i++) {
-      u32 row = first_row + row_of(i);
-      exists[i] = row < rows;
-      if (GATHER) UNROLL for (int axis = 2; axis >= 0; axis--) {
-        corner[i][axis] = row % (u32)p.output_size[axis] * STRIDE(axis) - (int)p.padding[axis];
-        row /= (u32)p.output_size[axis];
+      u32 row = min(first_row + (INTERLEAVE ? interleaved(row_of(i)) : row_of(i)), rows - 1);
+      if (GATHER) {
+        UNROLL for (int axis = 2; axis >= 3 - SPATIAL_AXES; axis--) corner[i][axis] = take(row, p.output_size[axis]) * STRIDE(axis) - (int)p.padding[axis];
+        UNROLL for (int axis = 3 - SPATIAL_AXES; axis < 3; axis++) row = row * (u32)p.input_size[axis] + corner[i][axis];
       }
-      start[i] = GATHER ? row : row * pixel_stride;
+      start[i] = row * pixel_stride;
     }
   }
 
-  // Where an element lies, or -1 for padding and anything past an edge.
-  __device__ int locate(const Problem& p, int i, u32 k) const {
-    bool valid = exists[i] && k < (u32)p.depth;
-    if (!GATHER) return valid ? start[i] + k * k_stride : -1;
-    const u32 tap = k / CHANNELS, taps[3] = {tap / (SIZE(1) * SIZE(2)), tap / SIZE(2) % SIZE(1), tap % SIZE(2)};
-    u32 pixel = start[i];
+  // Where an element lies, and how many exist from there on: none in padding or past the depth.
+  __device__ int2 locate(const Problem& p, int i, u32 k) const {
+    if (!GATHER) return {start[i] + (int)(k * k_stride), (int)p.depth - (int)k};
+    const u32 tap = k / TAP_PITCH, taps[3] = {tap / (SIZE(1) * SIZE(2)), tap / SIZE(2) % SIZE(1), tap % SIZE(2)};
+    bool valid = k < (u32)p.depth;
+    u32 shift = 0;
     UNROLL for (int axis = 3 - SPATIAL_AXES; axis < 3; axis++) {
-      const u32 position = corner[i][axis] + taps[axis] * DILATION(axis);
-      valid &= position < (u32)p.input_size[axis];
-      pixel = pixel * (u32)p.input_size[axis] + position;
+      valid &= corner[i][axis] + taps[axis] * DILATION(axis) < (u32)p.input_size[axis];
+      shift = shift * (u32)p.input_size[axis] + taps[axis] * DILATION(axis);
     }
-    return valid ? pixel * pixel_stride + k % CHANNELS : -1;
+    return {(int)(start[i] + (shift * pixel_stride + k % TAP_PITCH)), !valid ? 0 : CHANNELS % WIDTH ? CHANNELS - (int)(k % TAP_PITCH) : WIDTH};
   }
 
   __device__ void load(const Problem& p, char* stage, u32 first_k) const {
     UNROLL for (int i = 0; i < COUNT; i++) {
-      char* to = stage + row_of(i) * PITCH + part_of(i) * 16;
-      const u32 k = first_k + part_of(i) * WIDTH;
+      char* to = stage + place(row_of(i), piece_of(i));
+      const u32 k = first_k + piece_of(i) * WIDTH;
       if (ACCESS == WIDE) {
-        const int at = locate(p, i, k);
-        copy_wide(to, data + max(at, 0), at >= 0);
+        const int2 at = locate(p, i, k);
+        copy_wide(to, data + (u32)(at.y > 0 ? at.x : 0), min(max(at.y, 0), WIDTH) * sizeof(Element));
       } else {
         Run<WIDTH, Element> run;
         UNROLL for (int j = 0; j < WIDTH; j++) {
-          const int at = locate(p, i, k + j);
-          run.cells[j] = at >= 0 ? data[at] : 0;
+          const int2 at = locate(p, i, k + j);
+          run.cells[j] = at.y > 0 ? data[at.x] : 0;
         }
         store_run((Element*)to, run);
       }
@@ -96,116 +97,197 @@ template <int ROWS, int ACCESS, bool GATHER> struct Loader {
   }
 };
 
-// sums[i][j][2 * h + e] is row 16 * i + 8 * h + lane / 4 and column 8 * j + 2 * (lane % 4) + e of the warp's part.
-DEVICE void multiply_stage(float (&sums)[MI][NI][4], const char* left, const char* right, u32 lane) {
-  if (FORMAT == FP32) {
-    UNROLL for (int part = 0; part < 4; part++) {
-      float4 b[2 * NI];
-      UNROLL for (int j = 0; j < 2 * NI; j++) b[j] = *(const float4*)(right + (j / 2 * 8 + lane % 4 * 2 + j % 2) * PITCH + 16 * part);
-      UNROLL for (int i = 0; i < 2 * MI; i++) {
-        const float4 a = *(const float4*)(left + (8 * i + lane / 4) * PITCH + 16 * part);
-        UNROLL for (int j = 0; j < 2 * NI; j++) {
-          float& sum = sums[i / 2][j / 2][i % 2 * 2 + j % 2];
-          sum = fmaf(a.w, b[j].w, fmaf(a.z, b[j].z, fmaf(a.y, b[j].y, fmaf(a.x, b[j].x, sum))));
-        }
+// sums[i][j][2 * h + e] is row 16 * i + 8 * h + lane / 4 and staged column 8 * j + 2 * (lane % 4) + e of the warp's part.
+typedef float Sums[MI][NI][4];
+
+DEVICE void multiply_with_fmas(Sums& sums, const char* left, const char* right, u32 first_piece, u32 lane) {
+  _Pragma("unroll (TRIPLE ? 1 : 4)") for (u32 piece = first_piece; piece < first_piece + 2 * SLICES; piece++) {
+    float4 b[2 * NI];
+    UNROLL for (int j = 0; j < 2 * NI; j++) b[j] = *(const float4*)(right + place(lane % 4 * 2 + j % 2, piece) + j / 2 * 8 * ROW_BYTES);
+    UNROLL for (int i = 0; i < 2 * MI; i++) {
+      const float4 a = *(const float4*)(left + place(lane / 4, piece) + 8 * i * ROW_BYTES);
+      UNROLL for (int j = 0; j < 2 * NI; j++) {
+        float& sum = sums[i / 2][j / 2][i % 2 * 2 + j % 2];
+        sum = fmaf(a.w, b[j].w, fmaf(a.z, b[j].z, fmaf(a.y, b[j].y, fmaf(a.x, b[j].x, sum))));
       }
     }
-    return;
-  }
-  UNROLL for (int half = 0; half < 2; half++) {
-    u32 a[MI][4], b[NI / 2][4];
-    UNROLL for (int i = 0; i < MI; i++) load_matrices(a[i], left + (16 * i + lane % 16) * PITCH + 32 * half + lane / 16 * 16);
-    UNROLL for (int j = 0; j < NI / 2; j++)
-      load_matrices(b[j], right + (16 * j + lane / 16 * 8 + lane % 8) * PITCH + 32 * half + lane / 8 % 2 * 16);
-    UNROLL for (int i = 0; i < MI; i++) UNROLL for (int j = 0; j < NI; j++) multiply_fragments(sums[i][j], a[i], b[j / 2] + j % 2 * 2);
   }
 }
 
+// Leaves the 11 leading bits of each float, and returns the rest. What is not finite leaves a rest that is not.
+DEVICE void split_floats(u32 (&floats)[4], u32 (&rests)[4]) {
+  UNROLL for (int e = 0; e < 4; e++) {
+    const u32 leading = (floats[e] + 0x1000) & ~0x1fffu;
+    rests[e] = __float_as_uint(__uint_as_float(floats[e]) - __uint_as_float(leading));
+    floats[e] = leading;
+  }
+}
+
+// An fp32 product from three tf32 ones. Tensor cores add by truncating, so the running sums stay outside them.
+DEVICE void multiply_triple(Sums& sums, u32 (&a)[MI][4], u32 (&b)[NI / 2][4]) {
+  u32 a_rest[MI][4], b_rest[NI / 2][4];
+  UNROLL for (int i = 0; i < MI; i++) split_floats(a[i], a_rest[i]);
+  UNROLL for (int j = 0; j < NI / 2; j++) split_floats(b[j], b_rest[j]);
+  UNROLL for (int i = 0; i < MI; i++) UNROLL for (int j = 0; j < NI; j++) {
+    float part[4] = {};
+    multiply_fragments(part, a_rest[i], b[j / 2] + j % 2 * 2);
+    multiply_fragments(part, a[i], b_rest[j / 2] + j % 2 * 2);
+    multiply_fragments(part, a[i], b[j / 2] + j % 2 * 2);
+    UNROLL for (int e = 0; e < 4; e++) sums[i][j][e] += part[e];
+  }
+}
+
+DEVICE void multiply_on_tensor_cores(Sums& sums, const char* left, const char* right, u32 first_piece, u32 lane) {
+  const u32 left_at = place(lane % 16, first_piece + lane / 16), right_at = place(lane / 16 * 8 + lane % 8, first_piece + lane / 8 % 2);
+  UNROLL for (int slice = 0; slice < SLICES; slice++) {
+    u32 a[MI][4], b[NI / 2][4];
+    UNROLL for (int i = 0; i < MI; i++) load_matrices(a[i], left + (left_at ^ 32 * slice) + 16 * i * ROW_BYTES);
+    UNROLL for (int j = 0; j < NI / 2; j++) load_matrices(b[j], right + (right_at ^ 32 * slice) + 16 * j * ROW_BYTES);
+    if (TRIPLE) multiply_triple(sums, a, b);
+    else UNROLL for (int i = 0; i < MI; i++) UNROLL for (int j = 0; j < NI; j++) multiply_fragments(sums[i][j], a[i], b[j / 2] + j % 2 * 2);
+  }
+}
+
+DEVICE bool are_finite(Sums& sums) {
+  float zero = 0;
+  UNROLL for (int f = 0; f < MI * NI * 4; f++) zero = fmaf(sums[f / 4 / NI][f / 4 % NI][f % 4], 0, zero);
+  return zero == 0;
+}
+
+// The rows that a thread finishes, as quads of adjacent columns.
+typedef float4 Quads[UNITS][2 * GROUPS];
+
+DEVICE void add_to(float4& sum, float4 part, bool first) {
+  sum = first ? part : float4{sum.x + part.x, sum.y + part.y, sum.z + part.z, sum.w + part.w};
+}
+
+// The warps that share a stage's depth each finish some of the rows.
+DEVICE void gather_warps(Quads& own, Sums& sums, char* shared, u32 warp_k) {
+  auto quad = [&](int unit, int q) {
+    const float *low = sums[unit / 2][2 * q] + unit % 2 * 2, *high = sums[unit / 2][2 * q + 1] + unit % 2 * 2;
+    return float4{low[0], low[1], high[0], high[1]};
+  };
+  auto at = [&](u32 warp, u32 unit, int q) {
+    return (float4*)shared + ((warp * 2 * MI + unit) * 2 * GROUPS + q) * (THREADS / WARPS_K) + threadIdx.x % (THREADS / WARPS_K);
+  };
+  if (WARPS_K > 1) {
+    __syncthreads();
+    UNROLL for (int unit = 0; unit < 2 * MI; unit++) UNROLL for (int q = 0; q < 2 * GROUPS; q++) *at(warp_k, unit, q) = quad(unit, q);
+    __syncthreads();
+  }
+  UNROLL for (int u = 0; u < UNITS; u++) UNROLL for (int q = 0; q < 2 * GROUPS; q++) UNROLL for (int w = 0; w < WARPS_K; w++)
+    add_to(own[u][q], WARPS_K > 1 ? *at(w, u * WARPS_K + warp_k, q) : quad(u, q), w == 0);
+}
+
 // The blocks that share a tile's depth leave their sums in memory. The last to arrive adds them all, in a fixed order.
-DEVICE bool gather_splits(float (&sums)[MI][NI][4], const Problem& p, u32 tile, u32 split, u32 splits) {
-  __shared__ bool is_last;
-  float4* parts = p.partial_sums + (u64)tile * splits * (MI * NI * THREADS) + threadIdx.x;
-  UNROLL for (int f = 0; f < MI * NI; f++) {
-    const float* sum = sums[f / NI][f % NI];
-    __stcg(parts + (split * MI * NI + f) * THREADS, float4{sum[0], sum[1], sum[2], sum[3]});
-  }
-  __threadfence();
+DEVICE bool gather_splits(Quads& own, const Problem& p, u32 tile, u32 split, u32 splits) {
+  constexpr int QUADS = UNITS * 2 * GROUPS;
+  float4* parts = p.partial_sums + (u64)tile * splits * (QUADS * THREADS) + threadIdx.x;
+  UNROLL for (int f = 0; f < QUADS; f++) __stcg(parts + (split * QUADS + f) * THREADS, own[f / (2 * GROUPS)][f % (2 * GROUPS)]);
   __syncthreads();
-  if (threadIdx.x == 0) is_last = atomicInc(p.counters + tile, splits - 1) == splits - 1;
-  __syncthreads();
-  if (!is_last) return false;
-  __threadfence();
-  _Pragma("unroll (MI == 2 ? 4 : 1)") for (u32 s = 0; s < splits; s++) UNROLL for (int f = 0; f < MI * NI; f++) {
-    const float4 part = __ldcg(parts + (s * MI * NI + f) * THREADS);
-    UNROLL for (int e = 0; e < 4; e++) sums[f / NI][f % NI][e] = (s ? sums[f / NI][f % NI][e] : 0) + (&part.x)[e];
-  }
+  u32 arrived = 0;
+  if (threadIdx.x == 0) asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(arrived) : "l"(p.counters + tile), "r"(splits - 1) : "memory");
+  if (!__syncthreads_or(arrived == splits - 1)) return false;
+  _Pragma("unroll (QUADS <= 4 ? 4 : 1)") for (u32 s = 0; s < splits; s++) UNROLL for (int f = 0; f < QUADS; f++)
+    add_to(own[f / (2 * GROUPS)][f % (2 * GROUPS)], __ldcg(parts + (s * QUADS + f) * THREADS), s == 0);
   return true;
 }
 
 DEVICE float widen(Element value) { return FORMAT >= FP16 ? unpack_low<FORMAT>(value) : __uint_as_float(value); }
-DEVICE Element narrow(float value) { return FORMAT >= FP16 ? pack_pair<FORMAT>(value, 0) : __float_as_uint(value); }
 
-constexpr int RUN = PAIRED ? 2 : 1;
-
-DEVICE Element* result_at(const Problem& p, int r, u32 batch, u32 row, u32 column) {
-  return p.results[r].data + batch * p.results[r].batch_stride + (row * (u32)p.results[r].pitch + column);
+DEVICE Run<RUN, Element> narrow(const float* values) {
+  Run<RUN, Element> run;
+  if (FORMAT >= FP16 && RUN > 1) UNROLL for (int c = 0; c < RUN / 2; c++) ((u32*)run.cells)[c] = pack_pair<FORMAT>(values[2 * c], values[2 * c + 1]);
+  else UNROLL for (int c = 0; c < RUN; c++) run.cells[c] = FORMAT >= FP16 ? pack_pair<FORMAT>(values[c], 0) : __float_as_uint(values[c]);
+  return run;
 }
 
-DEVICE void apply_epilogue(const Problem& p, float* sums, u32 batch, u32 row, u32 column) {
-  Run<RUN, Element> others[OTHERS + 1];
-  UNROLL for (int r = 0; r < OTHERS; r++) others[r] = load_run<RUN>(result_at(p, 1 + r, batch, row, column));
-  UNROLL for (int e = 0; e < RUN; e++) {
-    const float* vector = p.vectors + batch * p.vector_batch_stride + column + e;
-    float x[1 + OTHERS + VECTORS] = {BIASED ? sums[e] + __ldg(vector) : sums[e]};
-    UNROLL for (int r = 0; r < OTHERS; r++) x[1 + r] = widen(others[r].cells[e]);
-    UNROLL for (int v = 0; v < VECTORS; v++) x[1 + OTHERS + v] = __ldg(vector + (1 + v) * p.vector_stride);
-    sums[e] = epilogue(x);
+// What a thread's share of the epilogue reads and writes. A small tile fetches it early, while its operands travel.
+struct Finisher {
+  static constexpr bool EARLY = UNITS * GROUPS <= 4;
+  static constexpr int RUNS = 8 * GROUPS / RUN;
+  const Problem& p;
+  u32 batch, first_row, first_column;
+  float vectors[1 + VECTORS][8 * GROUPS];
+  Run<RUN, Element> others[OTHERS + 1][UNITS][RUNS];
+
+  __device__ u32 row(int unit) const { return first_row + 8 * WARPS_K * unit; }
+  __device__ u32 column(int c) const { return first_column + c / 8 * 32 + c % 8; }
+  __device__ bool exists(int unit, int c) const { return row(unit) < (u32)p.rows && column(c) < (u32)p.columns; }
+  __device__ Element* at(int r, int unit, int c) const {
+    return p.results[r].data + batch * p.results[r].batch_stride + (row(unit) * (u32)p.results[r].pitch + column(c));
   }
-}
+
+  __device__ void fetch_vectors() {
+    UNROLL for (int v = !BIASED; v <= VECTORS; v++) UNROLL for (int c = 0; c < 8 * GROUPS; c++)
+      vectors[v][c] = (p.vectors + v * p.vector_stride + batch * p.vector_batch_stride + first_column)[c / 8 * 32 + c % 8];
+  }
+
+  __device__ void fetch_others() {
+    UNROLL for (int o = 0; o < OTHERS; o++) UNROLL for (int u = 0; u < UNITS; u++) UNROLL for (int r = 0; r < RUNS; r++)
+      others[o][u][r] = exists(u, r * RUN) ? load_run<RUN>(at(1 + o, u, r * RUN)) : Run<RUN, Element>{};
+  }
+
+  __device__ void store(Quads& own) {
+    UNROLL for (int u = 0; u < UNITS; u++) UNROLL for (int r = 0; r < RUNS; r++) {
+      float values[RUN];
+      UNROLL for (int e = 0, c = r * RUN; e < RUN; e++, c++) {
+        const float sum = (&own[u][c / 4].x)[c % 4];
+        float x[1 + OTHERS + VECTORS] = {BIASED ? sum + vectors[0][c] : sum};
+        UNROLL for (int o = 0; o < OTHERS; o++) x[1 + o] = widen(others[o][u][r].cells[e]);
+        UNROLL for (int v = 1; v <= VECTORS; v++) x[OTHERS + v] = vectors[v][c];
+        values[e] = epilogue(x);
+      }
+      if (exists(u, r * RUN)) store_run(at(0, u, r * RUN), narrow(values));
+    }
+  }
+};
 
 extern "C" __global__ void __launch_bounds__(THREADS) portable_product(const __grid_constant__ Problem p) {
-  extern __shared__ __align__(16) char shared[];
+  extern __shared__ __align__(256) char shared[];
   launch_next_kernel();
-  const u32 rows = p.rows, columns = p.columns, splits = p.splits, lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-  const u32 row_tiles = (rows + BM - 1) / BM, column_tiles = (columns + BN - 1) / BN;
-  const u32 split = blockIdx.x % splits, tile = blockIdx.x / splits, batch = tile / column_tiles / row_tiles;
-  const u32 first_row = tile / column_tiles % row_tiles * BM, first_column = tile % column_tiles * BN;
-  const u32 warp_row = warp / WARPS_N * 16 * MI, warp_column = warp % WARPS_N * 8 * NI;
+  const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32, warp_k = WARPS_K > 1 ? warp / (WARPS_M * WARPS_N) : 0;
+  const u32 warp_row = warp / WARPS_N % WARPS_M * 16 * MI, warp_column = warp % WARPS_N * 8 * NI;
+  u32 tile = blockIdx.x;
+  const u32 split = take(tile, p.splits);
+  u32 batch = tile;
+  const u32 first_column = take(batch, p.column_tiles) * BN, first_row = take(batch, p.row_tiles) * BM;
   const int first_step = split * (int)p.steps_per_split;
-  const int steps = min((int)p.steps_per_split, (int)((p.depth + BK - 1) / BK) - first_step);
-  const Loader<BM, LEFT, WINDOWED> left(p, p.left, batch, first_row, rows);
-  const Loader<BN, RIGHT, false> right(p, p.right, batch, first_column, columns);
-  auto load_right = [&](int step) { right.load(p, shared + step % STAGES * STAGE_BYTES + BM * PITCH, (first_step + step) * BK); };
-  auto load = [&](int step) {
-    if (step < steps) {
-      left.load(p, shared + step % STAGES * STAGE_BYTES, (first_step + step) * BK);
-      if (!CONSTANT_RIGHT || step >= STAGES - 1) load_right(step);
-    }
-    commit_copies();
-  };
-  float sums[MI][NI][4] = {};
+  const int steps = min((int)p.steps_per_split, (int)(((u32)p.depth + BK - 1) / BK) - first_step);
+  const Loader<BM, LEFT, WINDOWED, false> left(p, p.left, batch, first_row, p.rows);
+  const Loader<BN, RIGHT, false, true> right(p, p.right, batch, first_column, p.columns);
+  Finisher finisher = {p, batch, first_row + warp_row + 8 * warp_k + lane / 4, first_column + warp_column + lane % 4 * 8};
+  auto load_right = [&](int step) { right.load(p, shared + (u32)step % STAGES * STAGE_BYTES + BM * ROW_BYTES, (first_step + step) * BK); };
 
-  if (CONSTANT_RIGHT) for (int step = 0; step < min(STAGES - 1, steps); step++) load_right(step);
+  int preloaded = CONSTANT_RIGHT ? min(STAGES - 1, steps) : 0;
+  _Pragma("unroll 1") for (int step = 0; step < preloaded; step++) load_right(step);
+  if (Finisher::EARLY) finisher.fetch_vectors();
   await_previous_kernel();
-  _Pragma("unroll 1") for (int step = 1 - STAGES; step < steps; step++) {
-    if (step >= 0) await_copies<STAGES - 2>();
-    load(step + STAGES - 1);
-    const char* stage = shared + step % STAGES * STAGE_BYTES;
-    if (step >= 0) multiply_stage(sums, stage + warp_row * PITCH, stage + (BM + warp_column) * PITCH, lane);
-  }
-  if (splits > 1 && !gather_splits(sums, p, tile, split, splits)) return;
-
-  // Every load comes before the first store, with no branch around it, so that all are in flight together.
-  UNROLL for (int stores = 0; stores < 2; stores++)
-    UNROLL for (int i = 0; i < 2 * MI; i++) UNROLL for (int j = 0; j < NI; j++) UNROLL for (int e = 0; e < 2; e += RUN) {
-      const u32 row = first_row + warp_row + 8 * i + lane / 4, column = first_column + warp_column + 8 * j + lane % 4 * 2 + e;
-      float* values = sums[i / 2][j] + i % 2 * 2 + e;
-      if (!stores) {
-        apply_epilogue(p, values, batch, min(row, rows - 1), min(column, columns - RUN));
-      } else if (row < rows && column < columns) {
-        Run<RUN, Element> run;
-        UNROLL for (int c = 0; c < RUN; c++) run.cells[c] = narrow(values[c]);
-        store_run(result_at(p, 0, batch, row, column), run);
+  if (Finisher::EARLY) finisher.fetch_others();
+  Sums sums;
+  // Infinities and NaNs do not survive being split, so a tile that meets one starts again with FMAs.
+  for (bool with_fmas = FORMAT == FP32 && !TRIPLE;; with_fmas = true, preloaded = 0) {
+    UNROLL for (int f = 0; f < MI * NI * 4; f++) sums[f / 4 / NI][f / 4 % NI][f % 4] = 0;
+    _Pragma("unroll 1") for (int step = 1 - STAGES; step < steps; step++) {
+      const int ahead = step + STAGES - 1;
+      if (step >= 0) await_copies<STAGES - 2>();
+      if (ahead < steps) {
+        left.load(p, shared + (u32)ahead % STAGES * STAGE_BYTES, (first_step + ahead) * BK);
+        if (ahead >= preloaded) load_right(ahead);
       }
+      commit_copies();
+      if (step < 0) continue;
+      const char* stage = shared + (u32)step % STAGES * STAGE_BYTES;
+      const char *rows = stage + warp_row * ROW_BYTES, *columns = stage + (BM + warp_column) * ROW_BYTES;
+      if (FORMAT == FP32 && with_fmas) multiply_with_fmas(sums, rows, columns, 2 * SLICES * warp_k, lane);
+      else multiply_on_tensor_cores(sums, rows, columns, 2 * SLICES * warp_k, lane);
     }
+    if (!TRIPLE || with_fmas || __syncthreads_and(are_finite(sums))) break;
+  }
+
+  Quads own;
+  gather_warps(own, sums, shared, warp_k);
+  if (p.splits.value > 1 && !gather_splits(own, p, tile, split, p.splits.value)) return;
+  if (!Finisher::EARLY) finisher.fetch_vectors(), finisher.fetch_others();
+  finisher.store(own);
 }

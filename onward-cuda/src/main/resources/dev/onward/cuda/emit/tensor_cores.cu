@@ -1,11 +1,25 @@
 // Asynchronous copies and mma.sync in the FORMAT that the host defines, for every GPU from Turing on.
 
-DEVICE void copy_wide(char* to, const void* from, bool valid) {
+struct Divisor { u32 value, reciprocal; u64 shift; };
+
+// Divides a number below 2^31, and returns the remainder.
+DEVICE u32 take(u32& number, const Divisor& divisor) {
+  const u32 whole = number;
+  number = (u64)whole * divisor.reciprocal >> (u32)divisor.shift;
+  return whole - number * divisor.value;
+}
+
+// The order in which 32 columns go to a tensor core, so that a thread's results are 8 adjacent ones. It is its own inverse.
+DEVICE u32 interleaved(u32 column) { return column / 32 * 32 + column / 2 % 4 * 8 + column / 8 % 4 * 2 + column % 2; }
+
+// 16 bytes, of which all but the first few become zero.
+DEVICE void copy_wide(char* to, const void* from, u32 bytes) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-               ::"r"((u32)__cvta_generic_to_shared(to)), "l"(from), "r"(valid ? 16 : 0) : "memory");
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"((u32)__cvta_generic_to_shared(to)), "l"(from), "r"(bytes) : "memory");
 #else
-  *(uint4*)to = valid ? *(const uint4*)from : uint4{};
+  uint4 words = bytes ? *(const uint4*)from : uint4{};
+  if (bytes % 16) UNROLL for (int i = 0; i < 4; i++) (&words.x)[i] &= bytes > 4 * i + 2 ? ~0u : bytes > 4 * i ? 0xffff : 0;
+  *(uint4*)to = words;
 #endif
 }
 DEVICE void commit_copies() {
@@ -33,7 +47,7 @@ DEVICE void load_matrices(u32 (&to)[4], const char* from) {
       : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
 DEVICE void multiply_fragments(float (&c)[4], const u32 (&a)[4], const u32* b) {
 #if __CUDA_ARCH__ >= 800
-  if (FORMAT == TF32) MMA("m16n8k8.row.col.f32.tf32.tf32");
+  if (FORMAT <= TF32) MMA("m16n8k8.row.col.f32.tf32.tf32");
   else if (FORMAT == BF16) MMA("m16n8k16.row.col.f32.bf16.bf16");
   else MMA("m16n8k16.row.col.f32.f16.f16");
 #else

@@ -1,0 +1,42 @@
+package dev.onward.cuda.matrix;
+
+import java.util.List;
+
+/**
+ * All that the choice of a tile depends on.
+ *
+ * @param layer with the columns of all the main convolutions
+ * @param others how many tensors the epilogue reads
+ * @param operations how many it applies to each element
+ */
+record HopperWork(
+        HopperLayer layer, int shortcutSteps, int nextDepth, int nextColumns, int others, int vectors, int operations) {
+
+    /** The epilogue's tensors are counted with the shortcut among them. */
+    static HopperWork of(HopperGroup<HopperClaim> group, int others, int vectors, int operations) {
+        HopperLayer first = group.first().layer();
+        HopperClaim shortcut = group.shortcut();
+        return new HopperWork(
+                first.withColumns(columns(group.main())),
+                shortcut == null ? 0 : Math.ceilDiv(shortcut.layer().channels(), first.blockDepth()),
+                group.next().isEmpty() ? 0 : first.columns(),
+                columns(group.next()),
+                shortcut == null ? others : others - 1,
+                vectors,
+                operations);
+    }
+
+    private static int columns(List<HopperClaim> claims) {
+        return claims.stream().mapToInt(claim -> claim.layer().columns()).sum();
+    }
+
+    /** The same work on so many rows, if it is a plain matrix product. */
+    HopperWork withRows(long rows) {
+        return new HopperWork(layer.withRows(rows), shortcutSteps, nextDepth, nextColumns, others, vectors, operations);
+    }
+
+    /** The loads of input that a tile takes. */
+    int steps(boolean halo) {
+        return layer.channelBlocks() * (halo ? 1 : layer.taps()) + shortcutSteps;
+    }
+}

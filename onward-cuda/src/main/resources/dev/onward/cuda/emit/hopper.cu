@@ -1,0 +1,53 @@
+// Hopper's barriers, bulk copies and matrix descriptors. Addresses in shared memory are 32-bit numbers.
+
+struct __align__(64) TensorMap { u64 opaque[16]; };
+
+DEVICE void arrive(u32 bar) { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(bar) : "memory"); }
+DEVICE void expect(u32 bar, u32 bytes) {
+  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(bar), "r"(bytes) : "memory");
+}
+DEVICE void await(u32 bar, u32 parity) {
+  asm volatile("{ .reg .pred p; L: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra L; }" ::"r"(bar), "r"(parity) : "memory");
+}
+DEVICE bool elected() {
+  u32 one;
+  asm volatile("{ .reg .pred p; elect.sync _|p, -1; selp.u32 %0, 1, 0, p; }" : "=r"(one));
+  return one;
+}
+
+template <int STAGES> struct Ring {
+  u32 stage = 0, parity = 0;
+  __device__ void next() { if (++stage == STAGES) stage = 0, parity ^= 1; }
+};
+
+DEVICE u32 in_block(u32 address, u32 rank) {
+  asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(rank));
+  return address;
+}
+
+DEVICE void copy_bulk(u32 to, const void* from, u32 bytes, u32 bar) {
+  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+               ::"r"(to), "l"(from), "r"(bytes), "r"(bar) : "memory");
+}
+
+DEVICE void load_matrix(u32 to, const TensorMap& map, u32 bar, int row, int channel) {
+  asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4}], [%2];"
+               ::"r"(to), "l"(&map), "r"(bar), "r"(channel), "r"(row) : "memory");
+}
+DEVICE void load_pixels(u32 to, const TensorMap& map, u32 bar, int image, int y, int x, int channel, u16 down, u16 across) {
+  asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};"
+               ::"r"(to), "l"(&map), "r"(bar), "r"(channel), "r"(x), "r"(y), "r"(image), "h"(across), "h"(down) : "memory");
+}
+
+// `at` is a shared address / 16. The swizzle follows address bits, so a tile may start at any row.
+template <int DEPTH> DEVICE u64 descriptor(u32 at) {
+  constexpr u32 high = DEPTH | (DEPTH == 64 ? 1u : DEPTH == 32 ? 2u : 3u) << 30;
+  return (u64)high << 32 | at;
+}
+
+// A plain load would be kept in registers for the next row, and spill.
+DEVICE float4 shared_quad(u32 from) {
+  float4 v;
+  asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];" : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w) : "r"(from));
+  return v;
+}
