@@ -19,7 +19,7 @@ def _rescale(spread: float, layer: torch.nn.Module, _inputs: object, output: tor
     return output * factor
 
 
-def _fit(detector: torch.nn.Module, image: torch.Tensor) -> None:
+def fit(detector: torch.nn.Module, image: torch.Tensor) -> None:
     """Scales each head so that its outputs have the spread of a trained one's."""
     spreads = {
         "rpn.head.cls_logits": 1.0,
@@ -58,7 +58,7 @@ def _network(_seeded: bool) -> Network:
             parameter.zero_()
     # Each size scales exactly. Otherwise the exported resize, which rounds in fp32, can be a pixel short of PyTorch's.
     cat = photos(160, 240, "chelsea.png")[0]
-    _fit(detector, cat)
+    fit(detector, cat)
     module = Wrapper(detector, lambda network, image: tuple(map(network([image])[0].get, OUTPUTS))).eval()
     many = _with_detections(module, cat, 50, 100)
     few = _with_detections(module, photos(256, 256, "astronaut.png")[0], 2, 10)

@@ -80,7 +80,9 @@ final class Endpoint implements AutoCloseable {
         }
         int jsonBytes = Integer.parseInt(stated);
         return jsonBytes == 0
-                ? Inputs.raw(served.model().inputs(), MemorySegment.ofArray(body.array()).asSlice(0, body.length()))
+                ? Inputs.raw(
+                        served.model().inputs(),
+                        MemorySegment.ofArray(body.array()).asSlice(0, body.length()))
                 : QueryReader.read(body.array(), body.length(), jsonBytes, place::reserve);
     }
 

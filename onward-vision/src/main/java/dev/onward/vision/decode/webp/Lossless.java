@@ -114,7 +114,8 @@ final class Lossless {
 
     private int[] coded(int width, int height, int cacheBits, Blocks grouping) {
         int[] cache = new int[cacheBits == 0 ? 0 : 1 << cacheBits];
-        Group[] groups = new Group[Arrays.stream(grouping.values).map(Lossless::group).max().orElseThrow() + 1];
+        Group[] groups = new Group
+                [Arrays.stream(grouping.values).map(Lossless::group).max().orElseThrow() + 1];
         Arrays.setAll(
                 groups,
                 _ -> new Group(

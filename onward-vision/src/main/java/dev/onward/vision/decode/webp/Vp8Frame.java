@@ -23,7 +23,24 @@ final class Vp8Frame {
     private static final int[] CHROMA_TREE = {-MEAN, 2, -VERTICAL, 4, -HORIZONTAL, -GRADIENT};
     private static final int[] CHROMA_CHANCES = {142, 114, 183};
     private static final int[] SMALL_TREE = {
-        -MEAN, 2, -GRADIENT, 4, -VERTICAL, 6, 8, 12, -HORIZONTAL, 10, -DOWN_RIGHT, -STEEP_RIGHT, -DOWN_LEFT, 14, -STEEP_LEFT, 16, -SHALLOW_DOWN, -SHALLOW_UP
+        -MEAN,
+        2,
+        -GRADIENT,
+        4,
+        -VERTICAL,
+        6,
+        8,
+        12,
+        -HORIZONTAL,
+        10,
+        -DOWN_RIGHT,
+        -STEEP_RIGHT,
+        -DOWN_LEFT,
+        14,
+        -STEEP_LEFT,
+        16,
+        -SHALLOW_DOWN,
+        -SHALLOW_UP
     };
 
     private final Vp8Header header;
@@ -80,7 +97,8 @@ final class Vp8Frame {
             if (mode == SPLIT) {
                 int own = header.modes.leaf(SMALL_TREE, Vp8Tables.MODES, (above[column][x] * 10 + left[y]) * 9);
                 above[column][x] = left[y] = own;
-                luma.predictSmall(start, x == 3 ? luma.at(16 * column + 16, 16 * row - 1) : start - luma.stride + 4, own);
+                luma.predictSmall(
+                        start, x == 3 ? luma.at(16 * column + 16, 16 * row - 1) : start - luma.stride + 4, own);
             }
             addResidual(luma, start, block, filled);
         }

@@ -58,7 +58,8 @@ final class Vp8Header {
         partitions = new Vp8Bits[1 << modes.unsigned(2)];
         ByteBuffer sizes = take(frame, 3 * (partitions.length - 1));
         Arrays.setAll(
-                partitions, _ -> new Vp8Bits(take(frame, sizes.hasRemaining() ? threeBytes(sizes) : frame.remaining())));
+                partitions,
+                _ -> new Vp8Bits(take(frame, sizes.hasRemaining() ? threeBytes(sizes) : frame.remaining())));
         readSteps();
         // Whether the probabilities outlast this frame.
         modes.flag();

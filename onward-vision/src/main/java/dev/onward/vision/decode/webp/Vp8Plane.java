@@ -118,7 +118,9 @@ final class Vp8Plane {
 
     private int smoothed(int halves) {
         int i = CORNER + (halves >> 1);
-        return (halves & 1) == 0 ? (edge[i - 1] + 2 * edge[i] + edge[i + 1] + 2) >> 2 : (edge[i] + edge[i + 1] + 1) >> 1;
+        return (halves & 1) == 0
+                ? (edge[i - 1] + 2 * edge[i] + edge[i + 1] + 2) >> 2
+                : (edge[i] + edge[i + 1] + 1) >> 1;
     }
 
     /** Adds the inverse cosine transform of 16 coefficients to a small block, and overwrites them. */

@@ -94,11 +94,14 @@ public final class WebP {
     private static int[] alpha(ByteBuffer chunk, int width, int height) {
         int flags = chunk.get();
         require((flags & 3) < 2, "alpha that is plain or lossless");
-        int[] plane = (flags & 3) == 1 ? Lossless.decode(new LosslessBits(chunk), width, height) : new int[width * height];
+        int[] plane =
+                (flags & 3) == 1 ? Lossless.decode(new LosslessBits(chunk), width, height) : new int[width * height];
         for (int i = 0; (flags & 3) == 0 && i < plane.length; i++) {
             plane[i] = chunk.get() << 8;
         }
         int filter = flags >> 2 & 3;
-        return filter == 0 ? plane : Transforms.addPredictions(plane, width, (_, _) -> (filter == 3 ? 12 : filter) << 8);
+        return filter == 0
+                ? plane
+                : Transforms.addPredictions(plane, width, (_, _) -> (filter == 3 ? 12 : filter) << 8);
     }
 }
