@@ -21,6 +21,14 @@ final class Failures {
             throw new OutOfMemoryException(e.reason(), e);
         } catch (OutOfMemoryError e) {
             throw new OutOfMemoryException("Java is out of memory (" + e.getMessage() + "); -Xmx allows more", e);
+        } catch (StackOverflowError e) {
+            throw new OnwardException("the model is nested deeper than this thread's stack allows", e);
+        } catch (InternalError e) {
+            // This is how the JVM reports a read past the end of a mapped file.
+            if (String.valueOf(e.getMessage()).contains("unsafe memory access")) {
+                throw new OnwardException("a mapped file was changed while it was in use; load it again", e);
+            }
+            throw e;
         } catch (OnwardException e) {
             // An interruption closes a file that is being read.
             throw e.getCause() instanceof ClosedByInterruptException ? new CancelledException(Stop.INTERRUPTED, e) : e;

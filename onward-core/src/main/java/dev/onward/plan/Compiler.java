@@ -21,6 +21,9 @@ final class Compiler {
     /** Whether values of the 16-bit float types are to be stored in 32 bits. */
     final boolean widens;
 
+    /** Weights are read from their files only while a plan is made, so it is asked when each is finished. */
+    Runnable requireWeightsUnchanged = () -> {};
+
     Compiler(Backend backend, Evaluator evaluator, boolean passes, boolean widens) {
         this.backend = backend;
         this.evaluator = evaluator;
@@ -32,6 +35,7 @@ final class Compiler {
         Plan plan = new Plan(backend.newUnit(), new Allocations(backend.memory()));
         try {
             plan.finish(block(graph, plan));
+            requireWeightsUnchanged.run();
             return plan;
         } catch (RuntimeException | Error e) {
             plan.release();

@@ -45,6 +45,7 @@ public final class Program implements AutoCloseable {
         }
         this.compiler = new Compiler(backend, folder, options.passes(), options.precision() == Precision.FP32);
         this.exactShapes = new ExactShapes(compiler, options);
+        compiler.requireWeightsUnchanged = source::requireUnchanged;
         this.plans = switch (source) {
             case SourceModel graph -> new GraphPlans(graph, compiler, exactShapes, options);
             case Script script -> new ScriptPlans(script, compiler, exactShapes, options);

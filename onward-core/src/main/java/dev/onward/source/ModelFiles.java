@@ -34,21 +34,11 @@ public final class ModelFiles {
         }
         for (ModelFormat format : formats) {
             if (start.length > 0 && format.recognises(start)) {
-                return open(format, file, limits);
+                return format.open(file, limits);
             }
         }
         String names = formats.stream().map(ModelFormat::name).collect(Collectors.joining(", "));
         throw new OnwardException(file + ": expected a model (" + names + "), but found " + describe(start));
-    }
-
-    private static Source open(ModelFormat format, Path file, Limits limits) {
-        try {
-            return format.open(file, limits);
-        } catch (OutOfMemoryError e) {
-            throw new OnwardException(file + ": reading it needs more memory than Java's heap has left", e);
-        } catch (StackOverflowError e) {
-            throw new OnwardException(file + ": it is nested deeper than this thread's stack allows", e);
-        }
     }
 
     private static byte[] start(Path file) {
