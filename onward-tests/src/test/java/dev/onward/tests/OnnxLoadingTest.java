@@ -132,8 +132,11 @@ class OnnxLoadingTest {
     void keepsExternalDataInsideTheFolder(@TempDir Path elsewhere) throws IOException {
         Path outside = Files.write(elsewhere.resolve("other"), new byte[8]);
         Files.createSymbolicLink(folder.resolve("link"), outside);
+        Files.createSymbolicLink(folder.resolve("linked"), elsewhere);
+        Files.createSymbolicLink(folder.resolve("twice"), Path.of("link"));
+        String upwards = folder.relativize(outside).toString();
         for (String location :
-                List.of(outside.toString(), folder.relativize(outside).toString(), "link", "")) {
+                List.of(outside.toString(), upwards, "a/../" + upwards, "link", "linked/other", "twice", ".", "")) {
             assertRefused(returning(5, external(location, 0)), "inside the model's folder");
         }
     }
@@ -148,6 +151,15 @@ class OnnxLoadingTest {
                 Model.load(Files.createSymbolicLink(folder.resolve("m.onnx"), model), Device.interpreter())) {
             assertThat(loaded.run().tensor(0)).isEqualTo(floats(3, 4));
         }
+    }
+
+    @Test
+    void aLinkedModelOpensNothingButTheFolderThatItLeadsTo(@TempDir Path cache) throws IOException {
+        Path blobs = Files.createDirectory(cache.resolve("blobs"));
+        Files.createSymbolicLink(folder.resolve("weights"), Files.write(cache.resolve("token"), new byte[8]));
+        Path link = Files.createSymbolicLink(
+                folder.resolve("m.onnx"), returning(5, external("weights", 0)).writeTo(blobs.resolve("1")));
+        assertThatThrownBy(() -> Model.load(link)).hasMessageContaining("inside the model's folder");
     }
 
     @Test
