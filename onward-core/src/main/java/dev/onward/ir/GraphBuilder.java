@@ -8,10 +8,8 @@ import dev.onward.Value;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -34,9 +32,9 @@ public final class GraphBuilder {
     private final boolean wide;
     private final Effort effort;
     private final List<Node> nodes = new ArrayList<>();
-    private final Map<Val, List<Expr>> reads = new HashMap<>();
+    private Inherited<Val, List<Expr>> reads = new Inherited<>();
     private final Map<Expr, Long> pinned = new HashMap<>();
-    private final Set<Expr> established = new HashSet<>();
+    private Inherited<Expr, Boolean> established = new Inherited<>();
     private String origin = "the model";
 
     public GraphBuilder(Evaluator evaluator) {
@@ -84,9 +82,9 @@ public final class GraphBuilder {
 
     private GraphBuilder nested(Effort shared) {
         GraphBuilder inner = new GraphBuilder(evaluator, limits, wide, shared);
-        inner.reads.putAll(reads);
+        inner.reads = reads.nested();
         inner.pinned.putAll(pinned);
-        inner.established.addAll(established);
+        inner.established = established.nested();
         inner.origin = origin;
         return inner;
     }
@@ -249,7 +247,7 @@ public final class GraphBuilder {
      */
     @SuppressWarnings("AnnotateFormatMethod") // The annotation would be a dependency for every user.
     public void check(Expr condition, String message, Object... details) {
-        if (condition.isTrue() || established.contains(condition)) {
+        if (condition.isTrue() || established.getOrDefault(condition, false)) {
             return;
         }
         if (condition.isFalse()) {
@@ -266,7 +264,7 @@ public final class GraphBuilder {
                 texts[i] = details[i].toString().replace("%", "%%");
             }
         }
-        established.add(condition);
+        established.put(condition, true);
         add(new Op.Check(condition, String.format(message, texts), sizes), List.of(), List.of());
     }
 
@@ -280,7 +278,7 @@ public final class GraphBuilder {
      * device, which waits for it.
      */
     public List<Expr> read(Val tensor) {
-        List<Expr> known = reads.containsKey(tensor) ? reads.get(tensor) : tensor.contents();
+        List<Expr> known = reads.get(tensor) instanceof List<Expr> earlier ? earlier : tensor.contents();
         if (known != null) {
             return known;
         }

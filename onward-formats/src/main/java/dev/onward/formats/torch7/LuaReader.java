@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +28,7 @@ public final class LuaReader {
     private static final int OLD_FUNCTION = 7;
     private static final int FUNCTION = 8;
     private static final int MOST_AXES = 32;
+    private static final Pattern NUMERIC = Pattern.compile("^torch\\.(?:Cuda)?(\\w*)(?:Tensor|Storage)$");
 
     /** By the names of their tensors and storages, in which Cuda alone means Float. */
     private static final Map<String, ElementType> TYPES = Map.of(
@@ -150,8 +152,9 @@ public final class LuaReader {
     private Object object() {
         String first = numbers.string();
         String name = first.startsWith("V ") ? numbers.string() : first;
-        ElementType type = TYPES.get(name.replaceFirst("^torch\\.(?:Cuda)?(\\w*)(?:Tensor|Storage)$", "$1"));
-        if (type != null && name.startsWith("torch.")) {
+        ElementType type =
+                name.startsWith("torch.") ? TYPES.get(NUMERIC.matcher(name).replaceFirst("$1")) : null;
+        if (type != null) {
             return name.endsWith("Tensor") ? view() : numbers.vector(type, numbers.size());
         }
         Lua.Table object = new Lua.Table(name);

@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * which carries whatever its body turns out to write; if that keeps no one structure, it is unrolled after all.
  */
 final class Loop {
-    private static final int LONGEST_UNROLLED = 128;
+    static final int LONGEST_UNROLLED = 128;
 
     /** Gives up one try at building the body. */
     private static final class Retry extends RuntimeException {

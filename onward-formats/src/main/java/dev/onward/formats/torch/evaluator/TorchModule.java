@@ -123,6 +123,7 @@ public final class TorchModule implements Script {
     @Override
     public Result build(GraphBuilder g, String name, List<Tree<Val>> inputs, Tree<Val> before, Guards guards) {
         Definition.Def method = Objects.requireNonNull(methods.get(name));
+        Unrolling.require(library, root, method, g.limits());
         Context context = new Context(g, guards, library.version());
         Machine machine = new Machine(context, library, weights);
         Boundary boundary = new Boundary(context, library);

@@ -3,13 +3,13 @@ package dev.onward.formats.torch.values;
 import dev.onward.Limits;
 import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Inherited;
 import dev.onward.ir.Limit;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
 import dev.onward.source.Guards;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
@@ -26,7 +26,7 @@ public final class Context {
     private final Guards guards;
     private final int version;
     private final Deque<Open> regions = new ArrayDeque<>();
-    private Map<Expr, Expr> facts = new HashMap<>();
+    private Inherited<Expr, Expr> facts = new Inherited<>();
     private long visits;
 
     /** Starts a build for a file of some operator version. */
@@ -65,8 +65,8 @@ public final class Context {
 
     /** Builds into a nested region. What is learnt there is forgotten after it. */
     public <T> T inside(GraphBuilder region, Supplier<T> code) {
-        Map<Expr, Expr> outer = facts;
-        facts = new HashMap<>(outer);
+        Inherited<Expr, Expr> outer = facts;
+        facts = outer.nested();
         regions.push(new Open(region));
         try {
             return code.get();
