@@ -1,7 +1,7 @@
 """Times the way from an image to boxes beside OpenCV with another engine. A ratio above 1 means that Onward is faster.
 
 On a GPU: a 1080p frame in host memory to boxes on the host, with YOLOv5s in fp16, beside TorchScript.
-On the CPU: letterboxing and normalising that frame, and a folder of JPEGs beside ONNX Runtime.
+On the CPU: letterboxing and normalising frames of several sizes, and a folder of JPEGs beside ONNX Runtime.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ SIZE = 640
 SCORE, OVERLAP, MOST = 0.25, 0.45, 300
 CANDIDATES = 200
 FOLDER_SIZE = 40
+FRAME_SIZES = (1920, 1080), (1280, 720), (2560, 1440), (1000, 750), (500, 375), (4032, 3024)
 
 
 class Yolo(torch.nn.Module):
@@ -86,30 +88,43 @@ def report(what: str, peer: float, onward: float) -> None:
     print(f"{what}: {peer:.3f} ms; Onward: {onward:.3f} ms; ratio {peer / onward:.2f}", flush=True)
 
 
-def on_gpu(detect: list[str], folder: Path, frame: Any, yolo: Yolo) -> None:
+def check_boxes(detect: list[str], folder: Path, expected: torch.Tensor) -> None:
+    """In fp32 both sides find the same. In fp16 each loses or gains a few, of the many scores that are near the limit."""
+    results = json.loads(output([*detect, str(folder / "frame.bmp")]))["results"]
+    scores = torch.tensor([result["score"] for result in results])
+    if scores.shape != expected[:, 4].shape or not torch.allclose(scores, expected[:, 4], atol=0.005):
+        sys.exit(f"Onward finds other boxes than Python does: {len(scores)} and {len(expected)}")
+    print(f"Boxes in fp32: {len(scores)} on both sides")
+
+
+def on_gpu(detect: list[str], folder: Path, frame: Any, yolo: Yolo, seconds: float) -> None:
     torch.backends.cudnn.benchmark = True
     example = torch.from_numpy(blob(frame)).cuda().half()
-    script = torch.jit.freeze(torch.jit.trace(yolo.cuda().half(), example))
+    script = torch.jit.freeze(torch.jit.trace(yolo.cuda().half(), example, check_trace=False))
 
     def peer() -> torch.Tensor:
         pixels = torch.from_numpy(letterbox(frame, SIZE, SIZE)).cuda()
         return boxes(script(pixels.flip(2).permute(2, 0, 1)[None].contiguous().half() / 255)[0])
 
-    median_ms(peer, 3)
-    options = ["--device", "cuda", "--precision", "fp16", "--time", "2"]
+    # TorchScript optimises during its first calls.
+    counts = [len(peer()) for _ in range(20)]
+    options = ["--device", "cuda", "--precision", "fp16", "--time", str(seconds)]
     found = json.loads(output([*detect, str(folder / "frame.bmp"), *options]))
-    print(f"{torch.cuda.get_device_name()}; boxes: {len(peer())} in Python, {found['results']} in Onward")
-    report("OpenCV, TorchScript and torchvision's NMS", median_ms(peer, 2), found["median_ms"])
+    print(f"{torch.cuda.get_device_name()}; boxes in fp16: {counts[-1]} in Python, {found['results']} in Onward")
+    report("OpenCV, TorchScript and torchvision's NMS", median_ms(peer, seconds), found["median_ms"])
 
 
-def steps_on_cpu(folder: Path, frame: Any, threads: int) -> None:
+def steps_on_cpu(frame: Any, threads: int, seconds: float) -> None:
     java = Path(os.environ["JAVA_HOME"], "bin", "java") if "JAVA_HOME" in os.environ else "java"
     flags = ["--add-modules", "jdk.incubator.vector", "--enable-native-access=ALL-UNNAMED"]
-    jars = ["-cp", str(ROOT / "onward-cli" / "target" / "lib" / "*")]
-    arguments = [str(ROOT / "tools" / "StepsTiming.java"), str(folder / "frame.bmp"), str(threads)]
-    onward = float(output([str(java), *flags, *jars, *arguments]))
-    report("Letterbox and normalise by OpenCV's blobFromImage", median_ms(lambda: blob(frame), 1), onward)
-    report("Letterbox by OpenCV, normalise by NumPy", median_ms(lambda: numpy_blob(frame), 1), onward)
+    jars = ["-cp", os.environ.get("CLASSPATH", str(ROOT / "onward-cli" / "target" / "lib" / "*"))]
+    for width, height in FRAME_SIZES:
+        arguments = [str(ROOT / "tools" / "StepsTiming.java"), str(threads), f"{width}x{height}"]
+        fresh, reused = map(float, output([str(java), *flags, *jars, *arguments]).split())
+        sized = cv2.resize(frame, (width, height))
+        peer = min(median_ms(partial(steps, sized), seconds / 4) for steps in (blob, numpy_blob))
+        report(f"Letterbox and normalise {width}x{height} by OpenCV", peer, fresh)
+        report("  with Onward's array used again", peer, reused)
 
 
 def folder_on_cpu(detect: list[str], folder: Path, frame: Any, threads: int) -> None:
@@ -138,6 +153,7 @@ def main() -> None:
     parser.add_argument("device", choices=["cpu", "cuda"])
     parser.add_argument("--onward", type=shlex.split, default=[str(ROOT / "onward")], help="the command that runs it")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads(), help="on the CPU; default: all")
+    parser.add_argument("--seconds", type=float, default=2, help="for each timing; default: 2")
     args = parser.parse_args()
     folder = ROOT / "build" / "image-timing"
     folder.mkdir(parents=True, exist_ok=True)
@@ -149,13 +165,14 @@ def main() -> None:
     with warnings.catch_warnings(action="ignore"):
         export(Network(yolo, {"images": {}}, ["output0"], [(example,)]), folder / "yolov5s.onnx", "torchscript")
     detect = [*args.onward, "detect", "--json", "--layout", "yolov5", str(folder / "yolov5s.onnx")]
+    check_boxes(detect, folder, boxes(yolo(example)[0]))
     if args.device == "cuda":
-        on_gpu(detect, folder, frame, yolo)
+        on_gpu(detect, folder, frame, yolo, args.seconds)
         return
     cv2.setNumThreads(args.threads)
     torch.set_num_threads(1)
     folder_on_cpu(detect, folder, frame, args.threads)
-    steps_on_cpu(folder, frame, args.threads)
+    steps_on_cpu(frame, args.threads, args.seconds)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,10 @@ import dev.onward.ir.Elements;
 import dev.onward.ir.Sizes;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A dense row-major array in host memory. It is garbage-collected and needs no closing. The {@code of} factories copy
@@ -22,8 +25,15 @@ public final class Tensor implements Value {
     private final int count;
     private final MemorySegment data;
     private final List<String> strings;
+    private final @Nullable BitSet rowsRead;
 
     private Tensor(ElementType type, long[] shape, MemorySegment data, List<String> strings) {
+        this(type, shape, data, strings, null);
+    }
+
+    private Tensor(
+            ElementType type, long[] shape, MemorySegment data, List<String> strings, @Nullable BitSet rowsRead) {
+        this.rowsRead = rowsRead;
         this.type = type;
         this.shape = shape.clone();
         this.count = Sizes.count(this.shape);
@@ -117,6 +127,22 @@ public final class Tensor implements Value {
     /** The same elements in another shape, not copied. */
     public Tensor reshape(long... newShape) {
         return new Tensor(type, newShape, data, strings);
+    }
+
+    /**
+     * The same tensor, with a promise to the model that it is given to: no result depends on other slices along the
+     * first axis than these. The others are then not copied to the device, and hold arbitrary values there.
+     */
+    public Tensor readingOnly(BitSet rows) {
+        if (rank() == 0 || rows.length() > shape[0]) {
+            throw new OnwardException("expected rows of " + this + ", but found row " + (rows.length() - 1));
+        }
+        return new Tensor(type, shape, data(), strings, (BitSet) rows.clone());
+    }
+
+    /** What {@link #readingOnly} has promised. */
+    public Optional<BitSet> rowsRead() {
+        return Optional.ofNullable(rowsRead).map(rows -> (BitSet) rows.clone());
     }
 
     /** This tensor in another numeric type. Floats round to nearest, and truncate towards an integer type. */

@@ -8,6 +8,11 @@ public interface Stream extends AutoCloseable {
     /** The source may be reused once this returns. */
     void upload(MemorySegment source, long address);
 
+    /** Uploads only some stretches. What lies between them is arbitrary afterwards. */
+    default void upload(MemorySegment source, Stretches stretches, long address) {
+        stretches.between(0, source.byteSize(), (at, bytes) -> upload(source.asSlice(at, bytes), address + at));
+    }
+
     /** Waits for all earlier work, as {@link #finish} does, and for the copy. */
     void download(long address, MemorySegment target);
 

@@ -5,6 +5,7 @@ import dev.onward.Tensor;
 import dev.onward.Value;
 import dev.onward.backend.Probe;
 import dev.onward.backend.Stream;
+import dev.onward.backend.Stretches;
 import dev.onward.ir.Elements;
 import dev.onward.ir.Sizes;
 import java.lang.foreign.MemorySegment;
@@ -48,7 +49,11 @@ final class Transfers {
                         tensor.strings().stream().mapToInt(this::handle).toArray())
                 : tensor.data();
         Chunk chunk = pool.take(data.byteSize());
-        stream.upload(data, chunk.address);
+        Stretches needed = tensor.rowsRead()
+                .filter(_ -> tensor.count() > 0)
+                .map(rows -> Stretches.ofRows(rows, data.byteSize() / tensor.size(0)))
+                .orElse(Stretches.ALL);
+        stream.upload(data, needed, chunk.address);
         return new Datum.Array(chunk, tensor.type(), tensor.shape(), tensor);
     }
 

@@ -91,7 +91,7 @@ class ImageStepsTest {
         all.assertAll();
     }
 
-    /** The CPU has a faster way for some of these, which has to give the bits of the graph without its passes. */
+    /** With the passes on, rows that are never read are not copied, and the CPU has a faster way for some chains. */
     @ParameterizedTest
     @MethodSource(Devices.FAST)
     void commonChainsGiveTheBitsOfTheirDefinition(Device device) {
@@ -103,15 +103,19 @@ class ImageStepsTest {
                 boxed.colour(PixelFormat.RGB).then(scaled).channelsFirst(),
                 boxed.then(scaled).colour(PixelFormat.RGB),
                 none.colour(PixelFormat.RGB).resize(37, 41, Resampler.OPENCV_LINEAR).channelsFirst(),
+                none.resize(90, 50, Resampler.OPENCV_LINEAR).flipVertically(),
+                none.flipVertically().resize(90, 50, Resampler.OPENCV_LINEAR),
                 boxed.convert(FLOAT32).then(scaled),
                 none.convert(FLOAT32).channelsFirst());
         Random random = new Random(0);
+        // A GPU's first image is larger than its staging memory.
+        int shrink = device.kind() == Device.Kind.CUDA ? 9 : 3;
         for (Steps steps : chains) {
             try (Pipeline fast = steps.compile(Devices.on(device));
                     Pipeline plain = steps.compile(Devices.on(device).withPasses(false))) {
                 for (int i = 0; i < 12; i++) {
-                    int width = i == 0 ? 999 : 1 + random.nextInt(i % 3 == 0 ? 3 : 700);
-                    int height = i == 0 ? 750 : 1 + random.nextInt(i % 4 == 0 ? 3 : 700);
+                    int width = i == 0 ? 333 * shrink : 1 + random.nextInt(i % 3 == 0 ? 3 : 700);
+                    int height = i == 0 ? 250 * shrink : 1 + random.nextInt(i % 4 == 0 ? 3 : 700);
                     byte[] noise = new byte[width * height * 3];
                     random.nextBytes(noise);
                     Image image = Image.frame(noise, width, height, width * 3, PixelFormat.BGR);

@@ -6,6 +6,7 @@ import static dev.onward.ops.Images.LINEAR_BITS;
 import dev.onward.ir.Expr;
 import dev.onward.ir.Scalar;
 import dev.onward.ops.Images;
+import java.util.BitSet;
 
 /** Where the pixels of a frame come from, for one size of image. */
 final class Grid {
@@ -20,6 +21,8 @@ final class Grid {
     final int fill;
     final Axis columns;
     final Axis rows;
+    /** The source rows that have a share in the result. */
+    final BitSet rowsRead = new BitSet();
 
     /** For each position of the resized image, its first source pixel and the share of the next one. */
     static final class Axis {
@@ -48,5 +51,8 @@ final class Grid {
         this.fill = (int) Images.quantise(Expr.of(Scalar.F32, frame.fill()), UINT8).bits();
         this.columns = new Axis(sourceWidth, (int) frame.innerWidth().value());
         this.rows = new Axis(sourceHeight, (int) frame.innerHeight().value());
+        for (int y = 0; y < rows.sources.length; y++) {
+            rowsRead.set(rows.sources[y], rows.sources[y] + (rows.shares[y] == 0 ? 1 : 2));
+        }
     }
 }

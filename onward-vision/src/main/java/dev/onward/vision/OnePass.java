@@ -26,14 +26,14 @@ final class OnePass {
     private static final int LARGEST_SPARE = 1 << 22;
 
     private final Recipe recipe;
+    private final Grids grids;
     private final int threads;
     /** Clearing a new array takes one thread as long as filling it, so each call clears the next one's meanwhile. */
     private final AtomicReference<float @Nullable []> spare = new AtomicReference<>();
 
-    private volatile @Nullable Grid last;
-
     OnePass(Recipe recipe, int threads) {
         this.recipe = recipe;
+        this.grids = new Grids(recipe);
         this.threads = threads;
     }
 
@@ -42,7 +42,7 @@ final class OnePass {
     }
 
     long[] shape(Image image) {
-        Grid grid = grid(image);
+        Grid grid = grids.of(image);
         return recipe.isPlanar()
                 ? new long[] {CHANNELS, grid.height, grid.width}
                 : new long[] {grid.height, grid.width, CHANNELS};
@@ -53,22 +53,22 @@ final class OnePass {
         int count = Sizes.count(shape);
         if (!recipe.isFloat()) {
             byte[] bytes = new byte[count];
-            run(image, RowWriter.of(bytes, grid(image), recipe), () -> {});
+            run(image, RowWriter.of(bytes, grids.of(image), recipe), () -> {});
             return Tensor.wrap(UINT8, MemorySegment.ofArray(bytes), shape);
         }
         float[] cleared = spare.getAndSet(null);
         float[] floats = cleared != null && cleared.length == count ? cleared : new float[count];
         boolean prepares = threads > 1 && recipe.sizing().isPresent() && count <= LARGEST_SPARE;
-        run(image, RowWriter.of(floats, grid(image), recipe), () -> spare.set(prepares ? new float[count] : null));
+        run(image, RowWriter.of(floats, grids.of(image), recipe), () -> spare.set(prepares ? new float[count] : null));
         return Tensor.wrap(FLOAT32, MemorySegment.ofArray(floats), shape);
     }
 
     void run(Image image, float[] target) {
-        run(image, RowWriter.of(target, grid(image), recipe), () -> {});
+        run(image, RowWriter.of(target, grids.of(image), recipe), () -> {});
     }
 
     private void run(Image image, Supplier<RowWriter> writers, Runnable meanwhile) {
-        Grid grid = grid(image);
+        Grid grid = grids.of(image);
         MemorySegment pixels = image.pixels().data();
         int rows = Math.ceilDiv(PIECE, grid.width);
         int bands = Math.ceilDiv(grid.height, rows);
@@ -86,14 +86,5 @@ final class OnePass {
         };
         int wanted = Pieces.canShare(pixels) ? Math.min(threads, bands / PIECES_PER_THREAD) : 1;
         Pieces.run(1 + bands, wanted, workers, _ -> {});
-    }
-
-    private Grid grid(Image image) {
-        Grid grid = last;
-        if (grid == null || grid.sourceWidth != image.width() || grid.sourceHeight != image.height()) {
-            grid = new Grid(image.width(), image.height(), recipe.frame(image.width(), image.height()));
-            last = grid;
-        }
-        return grid;
     }
 }

@@ -24,7 +24,7 @@ public final class Pipeline implements AutoCloseable {
     private final Map<Variants.Kind, OnePass> passes = new ConcurrentHashMap<>();
 
     Pipeline(Steps steps, LoadOptions options) {
-        this.variants = new Variants(kind -> Model.compile(
+        this.variants = new Variants(steps, options, kind -> Model.compile(
                 SourceModel.of(List.of(kind.port("image")), List.of(RESULT), (g, inputs) -> {
                     g.origin("the image steps");
                     return List.of(steps.apply(Canvas.of(g, inputs.getFirst(), kind.format()))
@@ -34,9 +34,10 @@ public final class Pipeline implements AutoCloseable {
         // Limits are a model's to enforce.
         if (options.device().kind() == Device.Kind.CPU && options.passes() && options.limits().equals(Limits.DEFAULT)) {
             for (PixelFormat format : PixelFormat.values()) {
-                steps.recipe(format)
-                        .ifPresent(recipe -> passes.put(
-                                new Variants.Kind(ElementType.UINT8, format), new OnePass(recipe, options.threads())));
+                Recipe recipe = steps.recipe(format);
+                if (recipe.isWhole()) {
+                    passes.put(new Variants.Kind(ElementType.UINT8, format), new OnePass(recipe, options.threads()));
+                }
             }
         }
     }

@@ -4,21 +4,25 @@ import dev.onward.ir.Dim;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 
 /**
- * What the commonest steps amount to on bytes of three channels, for {@link OnePass}: OpenCV's linear resize or a
- * letterbox with it, and then a change of the channels' order, range and layout. A step that does not fit gives none.
+ * What the commonest steps amount to on bytes of three channels: OpenCV's linear resize or a letterbox with it, and
+ * then a change of the channels' order, range and layout. A step that does not fit gives none. {@link OnePass} runs a
+ * whole recipe, and any recipe tells which rows of an image are read.
  *
  * @param sizing gives the frame for an image's width and height
  * @param isFloat whether the result is float32 rather than uint8
+ * @param isWhole false if this is only the start of the steps
  */
 record Recipe(
         PixelFormat format,
         Optional<BiFunction<Dim, Dim, Frame>> sizing,
         List<Channel> channels,
         boolean isFloat,
-        boolean isPlanar) {
+        boolean isPlanar,
+        boolean isWhole) {
     static final int CHANNELS = 3;
 
     /** The resized image, and the rectangle in its coordinates that is the result. */
@@ -32,12 +36,15 @@ record Recipe(
     record Channel(int source, float shift, float divisor) {}
 
     /** For no steps. */
-    static Optional<Recipe> of(PixelFormat format) {
+    static Recipe of(PixelFormat format) {
         List<Channel> same =
                 IntStream.range(0, CHANNELS).mapToObj(i -> new Channel(i, 0, 1)).toList();
-        return new Recipe(PixelFormat.RGB, Optional.empty(), same, false, false)
-                .coloured(format)
-                .map(_ -> new Recipe(format, Optional.empty(), same, false, false));
+        return new Recipe(format, Optional.empty(), same, false, false, format.channels() == CHANNELS);
+    }
+
+    Recipe then(Function<Recipe, Optional<Recipe>> step) {
+        return (isWhole ? step.apply(this) : Optional.<Recipe>empty())
+                .orElseGet(() -> new Recipe(format, sizing, channels, isFloat, isPlanar, false));
     }
 
     Frame frame(int width, int height) {
@@ -46,13 +53,13 @@ record Recipe(
 
     Optional<Recipe> framed(BiFunction<Dim, Dim, Frame> frame, Resampler resampler) {
         return sizing.isEmpty() && !isFloat && resampler == Resampler.OPENCV_LINEAR
-                ? Optional.of(new Recipe(format, Optional.of(frame), channels, false, isPlanar))
+                ? Optional.of(new Recipe(format, Optional.of(frame), channels, false, isPlanar, true))
                 : Optional.empty();
     }
 
     Optional<Recipe> coloured(PixelFormat target) {
-        return target == PixelFormat.RGB || target == PixelFormat.BGR
-                ? Optional.of(new Recipe(target, sizing, target == format ? channels : channels.reversed(), isFloat, isPlanar))
+        return target.channels() == CHANNELS
+                ? Optional.of(new Recipe(target, sizing, target == format ? channels : channels.reversed(), isFloat, isPlanar, true))
                 : Optional.empty();
     }
 
@@ -65,10 +72,10 @@ record Recipe(
                 .mapToObj(i -> new Channel(
                         channels.get(i).source, (float) shifts[i % shifts.length], (float) divisors[i % divisors.length]))
                 .toList();
-        return Optional.of(new Recipe(format, sizing, scaled, true, isPlanar));
+        return Optional.of(new Recipe(format, sizing, scaled, true, isPlanar, true));
     }
 
     Optional<Recipe> planar() {
-        return Optional.of(new Recipe(format, sizing, channels, isFloat, true));
+        return Optional.of(new Recipe(format, sizing, channels, isFloat, true, true));
     }
 }

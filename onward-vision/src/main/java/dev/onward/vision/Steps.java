@@ -26,22 +26,21 @@ import java.util.function.UnaryOperator;
  */
 public final class Steps {
     private final Function<Canvas, Canvas> chain;
-    /** What the chain makes of a recipe, if it is one of those that have a recipe. */
-    private final Function<Recipe, Optional<Recipe>> summary;
+    private final Function<Recipe, Recipe> summary;
 
-    private Steps(Function<Canvas, Canvas> chain, Function<Recipe, Optional<Recipe>> summary) {
+    private Steps(Function<Canvas, Canvas> chain, Function<Recipe, Recipe> summary) {
         this.chain = chain;
         this.summary = summary;
     }
 
     /** The chain that changes nothing, except that NV12 becomes RGB. */
     public static Steps start() {
-        return new Steps(canvas -> canvas, Optional::of);
+        return new Steps(canvas -> canvas, recipe -> recipe);
     }
 
     /** These steps and then some others. */
     public Steps then(Steps next) {
-        return add(next::apply, next.summary);
+        return new Steps(chain.andThen(next.chain), summary.andThen(next.summary));
     }
 
     private Steps add(UnaryOperator<Canvas> step) {
@@ -49,12 +48,12 @@ public final class Steps {
     }
 
     private Steps add(UnaryOperator<Canvas> step, Function<Recipe, Optional<Recipe>> inRecipe) {
-        return new Steps(chain.andThen(step), summary.andThen(recipe -> recipe.flatMap(inRecipe)));
+        return new Steps(chain.andThen(step), summary.andThen(recipe -> recipe.then(inRecipe)));
     }
 
     /** For bytes in a format. */
-    Optional<Recipe> recipe(PixelFormat format) {
-        return Recipe.of(format).flatMap(summary);
+    Recipe recipe(PixelFormat format) {
+        return summary.apply(Recipe.of(format));
     }
 
     Canvas apply(Canvas canvas) {

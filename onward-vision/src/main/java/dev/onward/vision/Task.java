@@ -68,7 +68,7 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
         List<Port> results = IntStream.range(0, outputs.apply(batch))
                 .mapToObj(i -> new Port("result" + i, Port.Kind.TENSOR, false, null, null))
                 .toList();
-        this.variants = new Variants(kind -> {
+        this.variants = new Variants(steps, options.load, kind -> {
             if (kind.type() != UINT8) {
                 throw new OnwardException("expected an image of uint8 samples, but found " + kind.type());
             }

@@ -3,12 +3,14 @@ package dev.onward.vision;
 import dev.onward.DeviceOutputs;
 import dev.onward.DeviceTensor;
 import dev.onward.ElementType;
+import dev.onward.LoadOptions;
 import dev.onward.Model;
 import dev.onward.Outputs;
 import dev.onward.Port;
 import dev.onward.Tensor;
 import dev.onward.Value;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -29,10 +31,25 @@ final class Variants implements AutoCloseable {
 
     private final Function<Kind, Model> compiler;
     private final Map<Kind, Model> models = new ConcurrentHashMap<>();
+    /** For the kinds that start with a resize that may leave rows unread. */
+    private final Map<Kind, Grids> grids = new HashMap<>();
+
     private boolean closed;
 
-    Variants(Function<Kind, Model> compiler) {
+    /** @param compiler makes a model that reads images only through the steps */
+    Variants(Steps steps, LoadOptions options, Function<Kind, Model> compiler) {
         this.compiler = compiler;
+        for (PixelFormat format : PixelFormat.values()) {
+            Recipe recipe = steps.recipe(format);
+            if (options.passes() && recipe.sizing().isPresent()) {
+                grids.put(new Kind(ElementType.UINT8, format), new Grids(recipe));
+            }
+        }
+    }
+
+    private Tensor input(Image image) {
+        Grids known = grids.get(Kind.of(image));
+        return known == null ? image.pixels() : image.pixels().readingOnly(known.of(image).rowsRead);
     }
 
     Model get(Kind kind) {
@@ -51,7 +68,7 @@ final class Variants implements AutoCloseable {
     List<Tensor> run(List<Image> images) {
         Model model = get(Kind.of(images.getFirst()));
         if (images.stream().allMatch(image -> image.devicePixels().isEmpty())) {
-            Outputs outputs = model.run(images.stream().map(Image::pixels).toArray(Value[]::new));
+            Outputs outputs = model.run(images.stream().map(this::input).toArray(Value[]::new));
             return IntStream.range(0, outputs.size()).mapToObj(outputs::tensor).toList();
         }
         try (DeviceOutputs outputs = runOnDevice(images)) {

@@ -9,6 +9,7 @@ import dev.onward.backend.HostMemory;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Memory;
 import dev.onward.backend.Stream;
+import dev.onward.backend.Stretches;
 import dev.onward.cuda.driver.Gpu;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -68,7 +69,12 @@ public final class CudaStream implements Stream {
 
     @Override
     public void upload(MemorySegment source, long address) {
-        queue.upload(source, address);
+        upload(source, Stretches.ALL, address);
+    }
+
+    @Override
+    public void upload(MemorySegment source, Stretches stretches, long address) {
+        queue.upload(source, stretches, address);
     }
 
     @Override

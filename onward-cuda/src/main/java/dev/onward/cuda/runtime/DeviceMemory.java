@@ -1,22 +1,31 @@
 package dev.onward.cuda.runtime;
 
 import dev.onward.backend.Memory;
+import dev.onward.backend.Stretches;
 import dev.onward.cuda.driver.Gpu;
 import java.lang.foreign.MemorySegment;
+import java.util.Deque;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.Semaphore;
+import java.util.function.Consumer;
 
 /** The memory of one GPU. */
 public final class DeviceMemory extends Memory {
+    /** How many callers copy at once, each with staging memory of its own. So many fill the bus. */
+    private static final int MOST_COPIES = 4;
+
     private static final Map<Gpu, DeviceMemory> ALL = new ConcurrentHashMap<>();
 
     private final Gpu gpu;
-    private final Queue copies;
+    private final Semaphore turns = new Semaphore(MOST_COPIES);
+    private final Deque<Queue> idle = new ConcurrentLinkedDeque<>();
 
     private DeviceMemory(Gpu gpu) {
         super("the limit of the GPU");
         this.gpu = gpu;
-        this.copies = new Queue(gpu);
     }
 
     public static DeviceMemory of(Gpu gpu) {
@@ -45,13 +54,29 @@ public final class DeviceMemory extends Memory {
     }
 
     @Override
-    public synchronized void write(MemorySegment source, long address) {
-        copies.upload(source, address);
-        copies.await();
+    public void write(MemorySegment source, long address) {
+        copy(queue -> {
+            queue.upload(source, Stretches.ALL, address);
+            queue.await();
+        });
     }
 
     @Override
-    public synchronized void read(long address, MemorySegment target) {
-        copies.download(address, target);
+    public void read(long address, MemorySegment target) {
+        copy(queue -> queue.download(address, target));
+    }
+
+    private void copy(Consumer<Queue> work) {
+        turns.acquireUninterruptibly();
+        try {
+            Queue queue = Objects.requireNonNullElseGet(idle.poll(), () -> new Queue(gpu));
+            try {
+                work.accept(queue);
+            } finally {
+                idle.push(queue);
+            }
+        } finally {
+            turns.release();
+        }
     }
 }

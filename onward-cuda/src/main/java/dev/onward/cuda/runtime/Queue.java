@@ -1,19 +1,27 @@
 package dev.onward.cuda.runtime;
 
 import dev.onward.backend.HostMemory;
+import dev.onward.backend.Stretches;
 import dev.onward.cuda.driver.Gpu;
+import dev.onward.threads.Pieces;
 import java.lang.foreign.MemorySegment;
-import java.util.stream.LongStream;
+import java.util.function.IntConsumer;
 
 /** A CUDA stream with pinned staging memory, through which copies go since the collector may move a Java array. */
 final class Queue {
     private static final int NON_BLOCKING = 1;
     private static final long LEAST_STAGING = 1 << 16;
     private static final long MOST_STAGING = 16 << 20;
-    /** Uploads go in pieces, so that the device takes one while the host stages the next. */
-    private static final long PIECE = 1 << 19;
+    /** What one thread copies to or from the staging memory at a time. */
+    private static final long PIECE = 1 << 17;
+    /** One core copies more slowly than the bus, but waking another takes as long as copying about this much. */
+    private static final long BYTES_PER_THREAD = 3 << 19;
 
-    private static final Thread ANOTHER_THREAD = Thread.ofPlatform().unstarted(() -> {});
+    private static final int MOST_THREADS = 8;
+    // The device takes one part of an upload while the host stages the next. Each part costs a call of the driver, and
+    // nothing hides the last one's time on the bus, so the parts shrink towards the end.
+    private static final long LEAST_PART = 1 << 18;
+    private static final long LARGEST_PART = 1 << 21;
 
     private final Gpu gpu;
     private final long handle;
@@ -34,21 +42,46 @@ final class Queue {
         staged = 0;
     }
 
-    void upload(MemorySegment source, long address) {
+    /** The gaps between stretches cross the bus too, which is quicker than a call for each stretch. */
+    void upload(MemorySegment source, Stretches stretches, long address) {
         reserve(staged + source.byteSize());
         for (long done = 0; done < source.byteSize(); done += staging.byteSize()) {
             long bytes = Math.min(staging.byteSize(), source.byteSize() - done);
             if (staged + bytes > staging.byteSize()) {
                 await();
             }
-            MemorySegment from = source.asSlice(done, bytes);
+            long first = done;
             MemorySegment stage = staging.asSlice(staged, bytes);
-            long to = address + done;
             staged += bytes;
-            inPieces(from, (at, length) -> {
-                MemorySegment.copy(from, at, stage, at, length);
-                gpu.call("cuMemcpyHtoDAsync_v2", to + at, stage.address() + at, length, handle);
-            });
+            inPieces(
+                    source,
+                    stretches,
+                    first,
+                    first + bytes,
+                    (at, length) -> MemorySegment.copy(source, at, stage, at - first, length),
+                    new Sender(stage, address + first));
+        }
+    }
+
+    /** Sends the staged bytes on, as it learns how many of the pieces are there. */
+    private final class Sender implements IntConsumer {
+        private final MemorySegment stage;
+        private final long address;
+        private long sent;
+
+        Sender(MemorySegment stage, long address) {
+            this.stage = stage;
+            this.address = address;
+        }
+
+        @Override
+        public void accept(int pieces) {
+            long ready = Math.min(stage.byteSize(), pieces * PIECE);
+            long rest = stage.byteSize() - ready;
+            if (rest == 0 || ready - sent >= Math.clamp(rest, LEAST_PART, LARGEST_PART)) {
+                gpu.call("cuMemcpyHtoDAsync_v2", address + sent, stage.address() + sent, ready - sent, handle);
+                sent = ready;
+            }
         }
     }
 
@@ -59,20 +92,20 @@ final class Queue {
             MemorySegment to = target.asSlice(done, Math.min(staging.byteSize(), target.byteSize() - done));
             gpu.call("cuMemcpyDtoHAsync_v2", staging.address(), address + done, to.byteSize(), handle);
             await();
-            inPieces(to, (at, length) -> MemorySegment.copy(staging, at, to, at, length));
+            inPieces(to, Stretches.ALL, 0, to.byteSize(), (at, length) -> MemorySegment.copy(staging, at, to, at, length), _ -> {});
         }
     }
 
-    private interface Piece {
-        void copy(long offset, long bytes);
-    }
-
-    /** One core copies more slowly than the bus, so several share a large copy unless its memory is one thread's. */
-    private static void inPieces(MemorySegment memory, Piece piece) {
-        long bytes = memory.byteSize();
-        LongStream pieces = LongStream.range(0, Math.ceilDiv(bytes, PIECE));
-        boolean shares = bytes > 2 * PIECE && memory.isAccessibleBy(ANOTHER_THREAD);
-        (shares ? pieces.parallel() : pieces).forEach(i -> piece.copy(i * PIECE, Math.min(PIECE, bytes - i * PIECE)));
+    /** Copies the stretches of the caller's memory that lie between two offsets. */
+    private static void inPieces(
+            MemorySegment memory, Stretches stretches, long from, long to, Stretches.Action copy, IntConsumer progress) {
+        long[] bytes = {0};
+        stretches.between(from, to, (_, length) -> bytes[0] += length);
+        Pieces.run(
+                (int) Math.ceilDiv(to - from, PIECE),
+                Pieces.canShare(memory) ? Math.clamp(bytes[0] / BYTES_PER_THREAD, 1, MOST_THREADS) : 1,
+                () -> piece -> stretches.between(from + piece * PIECE, Math.min(to, from + (piece + 1) * PIECE), copy),
+                progress);
     }
 
     private void reserve(long bytes) {
