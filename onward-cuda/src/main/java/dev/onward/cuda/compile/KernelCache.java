@@ -1,5 +1,8 @@
 package dev.onward.cuda.compile;
 
+import static java.lang.System.Logger.Level.DEBUG;
+import static java.lang.System.Logger.Level.WARNING;
+
 import dev.onward.OnwardException;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
@@ -7,17 +10,21 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /**
  * Compiled kernels on disk, in a folder private to the user. An entry is a digest of its key and image, then the
@@ -27,9 +34,17 @@ public final class KernelCache {
     private static final long DEFAULT_LIMIT = 512L << 20;
     private static final int DIGEST_BYTES = 32;
     private static final String SUFFIX = ".kernel";
+    private static final String PARTIAL = ".partial";
+
+    /** A partial file of this age is what a killed process left. */
+    private static final long ABANDONED_MILLIS = TimeUnit.HOURS.toMillis(1);
+
+    /** On Linux this belongs to the user, who in a container may have no name to look up. */
+    private static final Path THIS_PROCESS = Path.of("/proc/self");
 
     private final Path folder;
     private final long limit;
+    private final AtomicBoolean hasFailed = new AtomicBoolean();
     /** Starts full, so that each process that adds an entry looks at the size once. */
     private long writtenSincePruning;
 
@@ -41,13 +56,17 @@ public final class KernelCache {
 
     /** The cache in ONWARD_CACHE, or else in the user's cache folder. */
     public static KernelCache ofUser() {
-        String own = System.getenv("ONWARD_CACHE");
-        String general = System.getenv()
-                .getOrDefault(
-                        "XDG_CACHE_HOME",
-                        Path.of(System.getProperty("user.home"), ".cache").toString());
-        return new KernelCache(
-                (own != null ? Path.of(own) : Path.of(general, "onward")).resolve("kernels"), DEFAULT_LIMIT);
+        Path base = variable("ONWARD_CACHE")
+                .orElseGet(() -> variable("XDG_CACHE_HOME")
+                        .orElse(Path.of(System.getProperty("user.home"), ".cache"))
+                        .resolve("onward"));
+        return new KernelCache(base.resolve("kernels"), DEFAULT_LIMIT);
+    }
+
+    private static Optional<Path> variable(String name) {
+        return Optional.ofNullable(System.getenv(name))
+                .filter(value -> !value.isEmpty())
+                .map(Path::of);
     }
 
     /** The image for a key, which holds everything that the image depends on. */
@@ -58,7 +77,8 @@ public final class KernelCache {
             try {
                 put(key, image);
             } catch (OnwardException e) {
-                LoggerFactory.getLogger(KernelCache.class).debug("A kernel was not cached", e);
+                System.Logger.Level level = hasFailed.getAndSet(true) ? DEBUG : WARNING;
+                System.getLogger(KernelCache.class.getName()).log(level, e::getMessage);
             }
         }
         return image;
@@ -83,8 +103,11 @@ public final class KernelCache {
         return folder.resolve(HexFormat.of().formatHex(identity) + SUFFIX);
     }
 
-    private static byte @Nullable [] read(Path file, byte[] identity) {
+    private byte @Nullable [] read(Path file, byte[] identity) {
         try {
+            if (!isPrivate() || Files.size(file) > limit) {
+                return null;
+            }
             byte[] entry = Files.readAllBytes(file);
             if (entry.length <= DIGEST_BYTES) {
                 return null;
@@ -98,6 +121,18 @@ public final class KernelCache {
         }
     }
 
+    /** Entries are code, so only this user and root may be able to put one there. */
+    private boolean isPrivate() throws IOException {
+        if (!Files.exists(THIS_PROCESS)) {
+            return true;
+        }
+        Object owner = Files.getAttribute(folder, "unix:uid");
+        return (owner.equals(0) || owner.equals(Files.getAttribute(THIS_PROCESS, "unix:uid")))
+                && Collections.disjoint(
+                        Files.getPosixFilePermissions(folder),
+                        List.of(PosixFilePermission.GROUP_WRITE, PosixFilePermission.OTHERS_WRITE));
+    }
+
     private synchronized void write(Path file, byte[] digest, byte[] image) throws IOException {
         if (folder.getFileSystem().supportedFileAttributeViews().contains("posix")) {
             Files.createDirectories(
@@ -105,7 +140,10 @@ public final class KernelCache {
         } else {
             Files.createDirectories(folder);
         }
-        Path partial = Files.createTempFile(folder, "partial", SUFFIX);
+        if (!isPrivate()) {
+            throw new IOException("other users may write to it");
+        }
+        Path partial = Files.createTempFile(folder, null, PARTIAL);
         try {
             Files.write(partial, digest);
             Files.write(partial, image, StandardOpenOption.APPEND);
@@ -124,16 +162,18 @@ public final class KernelCache {
         record Entry(Path file, long used, long bytes) {}
         List<Entry> entries;
         try (Stream<Path> files = Files.list(folder)) {
-            entries = files.filter(file -> file.toString().endsWith(SUFFIX))
-                    .map(file -> new Entry(
+            entries = files.map(file -> new Entry(
                             file, file.toFile().lastModified(), file.toFile().length()))
                     .sorted(Comparator.comparingLong(Entry::used).reversed())
                     .toList();
         }
         long total = 0;
         for (Entry entry : entries) {
-            total += entry.bytes;
-            if (total > limit) {
+            boolean whole = entry.file.toString().endsWith(SUFFIX);
+            boolean abandoned = entry.file.toString().endsWith(PARTIAL)
+                    && System.currentTimeMillis() - entry.used > ABANDONED_MILLIS;
+            total += whole ? entry.bytes : 0;
+            if (abandoned || (whole && total > limit)) {
                 Files.deleteIfExists(entry.file);
             }
         }
