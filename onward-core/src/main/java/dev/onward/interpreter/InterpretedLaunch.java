@@ -21,6 +21,7 @@ final class InterpretedLaunch implements Launch {
     private final Cell[] cells;
     private final MemorySegment[] buffers;
     private final long[] offsets;
+    private long iterations;
 
     InterpretedLaunch(Call call, Binding binding) {
         this.call = call;
@@ -49,6 +50,12 @@ final class InterpretedLaunch implements Launch {
         }
     }
 
+    private void checkNowAndThen() {
+        if (++iterations % 4096 == 0) {
+            Stop.check();
+        }
+    }
+
     private long value(Operand operand) {
         return operand instanceof Operand.Local local ? locals[local.number()] : ((Operand.Literal) operand).bits();
     }
@@ -71,11 +78,13 @@ final class InterpretedLaunch implements Launch {
                 case Stmt.For loop -> {
                     for (long i = value(loop.from()), end = value(loop.to()); i < end; i += loop.step()) {
                         locals[loop.index().number()] = i;
+                        checkNowAndThen();
                         run(loop.body());
                     }
                 }
                 case Stmt.While loop -> {
                     for (run(loop.test()); value(loop.condition()) != 0; run(loop.test())) {
+                        checkNowAndThen();
                         run(loop.body());
                     }
                 }
