@@ -28,6 +28,7 @@ import java.util.SequencedMap;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 
 /**
  * Image steps, a model and the decoding of its outputs, compiled as one graph. A task is thread-safe, and takes images
@@ -68,6 +69,8 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
         List<Port> results = IntStream.range(0, outputs.apply(batch))
                 .mapToObj(i -> new Port("result" + i, Port.Kind.TENSOR, false, null, null))
                 .toList();
+        // A graph that referred to this task would keep it reachable, and a forgotten one from being freed.
+        int classes = labels.size();
         this.variants = new Variants(steps, options.load, kind -> {
             if (kind.type() != UINT8) {
                 throw new OnwardException("expected an image of uint8 samples, but found " + kind.type());
@@ -87,7 +90,7 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
                                 g,
                                 found,
                                 canvases.stream().map(Canvas::geometry).toList(),
-                                labels.size()),
+                                classes),
                         settings);
             };
             return Model.compile(
