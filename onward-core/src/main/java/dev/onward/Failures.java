@@ -3,7 +3,10 @@ package dev.onward;
 import dev.onward.backend.Exhausted;
 import dev.onward.ir.Stop;
 import java.nio.channels.ClosedByInterruptException;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 
 /**
  * The edge of the API. Running out of memory or time says nothing about a model, so inside it is no {@link
@@ -31,7 +34,17 @@ final class Failures {
             throw e;
         } catch (OnwardException e) {
             // An interruption closes a file that is being read.
-            throw e.getCause() instanceof ClosedByInterruptException ? new CancelledException(Stop.INTERRUPTED, e) : e;
+            throw cause(e, ClosedByInterruptException.class).isPresent()
+                    ? new CancelledException(Stop.INTERRUPTED, e)
+                    : e;
         }
+    }
+
+    /** The failure itself or the first of its causes that has a type. */
+    static <T> Optional<T> cause(Throwable failure, Class<T> type) {
+        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+                .filter(type::isInstance)
+                .map(type::cast)
+                .findFirst();
     }
 }

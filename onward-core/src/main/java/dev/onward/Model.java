@@ -41,9 +41,9 @@ public final class Model implements AutoCloseable {
     private final Deque<Idle> idle = new ConcurrentLinkedDeque<>();
     private boolean closed;
 
-    private Model(Source source, LoadOptions options) {
+    private Model(Source source, LoadOptions options, boolean watched) {
         this.options = options;
-        this.program = new Program(source, options);
+        this.program = new Program(source, options, watched);
         this.ownership = new Ownership(this, program::close);
     }
 
@@ -61,12 +61,21 @@ public final class Model implements AutoCloseable {
     }
 
     public static Model load(Path file, LoadOptions options) {
-        return Failures.translated(() -> new Model(ModelFiles.open(file, options.limits()), options));
+        return Failures.translated(() -> new Model(ModelFiles.open(file, options.limits()), options, false));
     }
 
     /** Compiles a graph that is defined in code, and takes over closing it. */
     public static Model compile(Source source, LoadOptions options) {
-        return Failures.translated(() -> new Model(source, options));
+        return Failures.translated(() -> new Model(source, options, false));
+    }
+
+    /** A model that knows where the output of each node lies. */
+    static Model watched(Path file, LoadOptions options) {
+        return Failures.translated(() -> new Model(ModelFiles.open(file, options.limits()), options, true));
+    }
+
+    Program program() {
+        return program;
     }
 
     /**
@@ -99,6 +108,14 @@ public final class Model implements AutoCloseable {
     /** What this holds on its device: weights, its sessions' working memory, and open tensors that it has returned. */
     public MemoryUse memory() {
         return MemoryUse.of(program.memory());
+    }
+
+    /**
+     * The kernels and the host's steps that the nodes have been fused into, for the inputs that the file declares. It
+     * is empty if the file leaves their types or ranks open; {@link #profile} shows the steps of any call.
+     */
+    public List<PlanStep> plan() {
+        return whileOpen(() -> program.plan(method()));
     }
 
     /** Everything that {@link #call} takes. */

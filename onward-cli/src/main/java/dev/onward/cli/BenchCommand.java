@@ -26,7 +26,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(name = "bench", description = "Times a model once it is warm, on random inputs where no file is given.")
-final class BenchCommand extends TimingCommand {
+final class BenchCommand extends InputsCommand {
     private static final int MOST_PROFILED_CALLS = 51;
 
     @Option(names = "--seconds", paramLabel = "S", description = "How long to measure. The default is 3.")

@@ -36,6 +36,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             VerifyCommand.class,
             BenchCommand.class,
             TuneCommand.class,
+            InspectCommand.class,
+            DiffCommand.class,
             ServeCommand.class,
             DevicesCommand.class
         })

@@ -12,7 +12,7 @@ import picocli.CommandLine.Command;
 @Command(
         name = "tune",
         description = "Finds the fastest GPU kernels for a model and its input shapes, and saves them in the cache.")
-final class TuneCommand extends TimingCommand {
+final class TuneCommand extends InputsCommand {
     @Override
     public Integer call() {
         LoadOptions options = loadOptions();

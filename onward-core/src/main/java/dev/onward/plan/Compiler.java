@@ -18,6 +18,7 @@ final class Compiler {
     final Backend backend;
     final Evaluator evaluator;
     final boolean passes;
+    final Layers layers = new Layers();
     /** Whether values of the 16-bit float types are to be stored in 32 bits. */
     final boolean widens;
 
@@ -34,6 +35,7 @@ final class Compiler {
     Plan compile(Region graph) {
         Plan plan = new Plan(backend.newUnit(), new Allocations(backend.memory()));
         try {
+            layers.number(graph);
             plan.finish(block(graph, plan));
             requireWeightsUnchanged.run();
             return plan;

@@ -9,6 +9,7 @@ import dev.onward.source.SourceModel;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /** The plans of a graph: a general one for each structure of inputs, and one for each of the {@link ExactShapes}. */
 final class GraphPlans implements Plans {
@@ -31,15 +32,15 @@ final class GraphPlans implements Plans {
     }
 
     @Override
-    public void prepare(Method method) {
+    public @Nullable Plan acquireDeclared(Method method) {
         Signature.Key declared = signature.declared();
-        if (declared != null) {
-            acquireGeneral(declared).release();
-        }
-        for (var shapes : options.shapes()) {
-            exactShapes.declare(signature.shapes(shapes));
-            acquire(signature.examples(shapes)).release();
-        }
+        return declared == null ? null : acquireGeneral(declared);
+    }
+
+    @Override
+    public void declare(Method method, Map<String, List<Long>> shapes) {
+        exactShapes.declare(signature.shapes(shapes));
+        acquire(signature.examples(shapes)).release();
     }
 
     /** The plan for some inputs, which the caller releases. */

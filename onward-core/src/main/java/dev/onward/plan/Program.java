@@ -5,8 +5,10 @@ import dev.onward.Limits;
 import dev.onward.LoadOptions;
 import dev.onward.Method;
 import dev.onward.OnwardException;
+import dev.onward.PlanStep;
 import dev.onward.Precision;
 import dev.onward.Tensor;
+import dev.onward.Value;
 import dev.onward.backend.Backend;
 import dev.onward.backend.Memory;
 import dev.onward.backend.Providers;
@@ -16,6 +18,7 @@ import dev.onward.source.Script;
 import dev.onward.source.Source;
 import dev.onward.source.SourceModel;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -30,8 +33,12 @@ public final class Program implements AutoCloseable {
     private final Plans plans;
     private final Set<Runner> runners = ConcurrentHashMap.newKeySet();
 
-    /** Takes over the source, and closes it even if this fails. */
-    public Program(Source source, LoadOptions options) {
+    /**
+     * Takes over the source, and closes it even if this fails.
+     *
+     * @param watched whether a {@link LayerComparison} may run this
+     */
+    public Program(Source source, LoadOptions options, boolean watched) {
         this.source = source;
         this.methods = List.copyOf(source.methods());
         this.folder = new Folder(options);
@@ -44,6 +51,9 @@ public final class Program implements AutoCloseable {
             throw e;
         }
         this.compiler = new Compiler(backend, folder, options.passes(), options.precision() == Precision.FP32);
+        if (watched) {
+            compiler.layers.watch();
+        }
         this.exactShapes = new ExactShapes(compiler, options);
         compiler.requireWeightsUnchanged = source::requireUnchanged;
         this.plans = switch (source) {
@@ -51,7 +61,9 @@ public final class Program implements AutoCloseable {
             case Script script -> new ScriptPlans(script, compiler, exactShapes, options);
         };
         try {
-            plans.prepare(method(options.method()));
+            Method main = method(options.method());
+            Optional.ofNullable(plans.acquireDeclared(main)).ifPresent(Plan::release);
+            options.shapes().forEach(shapes -> plans.declare(main, shapes));
         } catch (RuntimeException | Error e) {
             close();
             throw e;
@@ -80,6 +92,30 @@ public final class Program implements AutoCloseable {
         Runner runner = new Runner(plans, compiler, limits, runners::remove);
         runners.add(runner);
         return runner;
+    }
+
+    /** Runs one call on the side, and shows a listener the output of each node. */
+    List<Value> watch(Method method, List<Value> inputs, LayerReader.Listener listener) {
+        try (Runner runner = newRunner()) {
+            return runner.run(method, inputs, false, new LayerReader(compiler.layers, listener));
+        }
+    }
+
+    /** From now on builds the same graphs as another program of the same file. */
+    void follow(Program other) {
+        exactShapes.follow(other.exactShapes);
+    }
+
+    public List<PlanStep> plan(Method method) {
+        Plan plan = plans.acquireDeclared(method);
+        if (plan == null) {
+            return List.of();
+        }
+        try {
+            return PlanListing.of(plan);
+        } finally {
+            plan.release();
+        }
     }
 
     public Memory memory() {

@@ -53,7 +53,7 @@ public final class Runner implements AutoCloseable {
         return profiler.spans();
     }
 
-    private List<Value> run(Method method, List<Value> inputs, boolean keepsState, @Nullable Observer observer) {
+    List<Value> run(Method method, List<Value> inputs, boolean keepsState, @Nullable Observer observer) {
         if (plans instanceof ScriptPlans script) {
             List<Tree<Value>> trees = CallTrees.inputs(method, inputs);
             return runScript(

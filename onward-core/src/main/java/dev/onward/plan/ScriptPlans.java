@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -43,17 +44,22 @@ final class ScriptPlans implements Plans {
     }
 
     @Override
-    public void prepare(Method method) {
+    public @Nullable Plan acquireDeclared(Method method) {
         Signature signature = new Signature(method.inputs(), options.fixedSizes());
         Signature.Key declared = signature.declared();
-        if (declared != null) {
-            List<Tree<Structure>> call = new ArrayList<>();
-            declared.structures().forEach(structure -> call.add(new Tree.Leaf<>(structure)));
-            call.add(Script.noState());
-            Key key = new Key(method.name(), new Tree.Items<>(call), declared, List.of());
-            add(compile(key, signature.types(declared), null, List.of())).plan.release();
+        if (declared == null) {
+            return null;
         }
-        options.shapes().forEach(shapes -> exactShapes.declare(signature.shapes(shapes)));
+        List<Tree<Structure>> call = new ArrayList<>();
+        declared.structures().forEach(structure -> call.add(new Tree.Leaf<>(structure)));
+        call.add(Script.noState());
+        Key key = new Key(method.name(), new Tree.Items<>(call), declared, List.of());
+        return acquire(key, () -> signature.types(declared), null, List.of()).plan;
+    }
+
+    @Override
+    public void declare(Method method, Map<String, List<Long>> shapes) {
+        exactShapes.declare(new Signature(method.inputs(), options.fixedSizes()).shapes(shapes));
     }
 
     /**
@@ -99,7 +105,7 @@ final class ScriptPlans implements Plans {
         return types;
     }
 
-    private Variant acquire(Key key, Supplier<List<Type>> types, List<Datum> leaves, List<Long> answers) {
+    private Variant acquire(Key key, Supplier<List<Type>> types, @Nullable List<Datum> leaves, List<Long> answers) {
         Variant known = find(key, leaves, answers);
         if (known != null) {
             return known;
@@ -110,10 +116,10 @@ final class ScriptPlans implements Plans {
         }
     }
 
-    private synchronized @Nullable Variant find(Key key, List<Datum> leaves, List<Long> answers) {
+    private synchronized @Nullable Variant find(Key key, @Nullable List<Datum> leaves, List<Long> answers) {
         for (Iterator<Variant> all = variants.iterator(); all.hasNext(); ) {
             Variant variant = all.next();
-            if (variant.key.equals(key) && variant.assumptions.suits(leaves, answers)) {
+            if (variant.key.equals(key) && (leaves == null || variant.assumptions.suits(leaves, answers))) {
                 all.remove();
                 variants.addFirst(variant);
                 variant.plan.retain();

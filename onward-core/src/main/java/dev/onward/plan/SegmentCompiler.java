@@ -78,6 +78,7 @@ final class SegmentCompiler {
                 imports.put(value, view);
             }
         });
+        compiler.layers.locate(stretch, placement);
         return new Segment(
                 guards(nodes, live),
                 symbols(nodes, live),

@@ -25,6 +25,10 @@ public final class ModelFiles {
     }
 
     public static Source open(Path file, Limits limits) {
+        return format(file).open(file, limits);
+    }
+
+    public static ModelFormat format(Path file) {
         byte[] start = start(file);
         List<ModelFormat> formats = ServiceLoader.load(ModelFormat.class, ModelFiles.class.getClassLoader()).stream()
                 .map(ServiceLoader.Provider::get)
@@ -34,7 +38,7 @@ public final class ModelFiles {
         }
         for (ModelFormat format : formats) {
             if (start.length > 0 && format.recognises(start)) {
-                return format.open(file, limits);
+                return format;
             }
         }
         String names = formats.stream().map(ModelFormat::name).collect(Collectors.joining(", "));

@@ -13,6 +13,9 @@ public sealed interface Source extends AutoCloseable permits SourceModel, Script
         return Map.of();
     }
 
+    /** Adds up the operators and the stored tensors. A graph that is defined in code has none to tell of. */
+    default void count(Contents contents) {}
+
     /** Fails if a file that the weights are mapped from has been written to since it was opened. */
     default void requireUnchanged() {}
 

@@ -10,9 +10,11 @@ import dev.onward.formats.graphs.Step;
 import dev.onward.formats.graphs.Walk;
 import dev.onward.ir.ControlFlow;
 import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Sizes;
 import dev.onward.ir.Val;
 import dev.onward.ops.Indices;
 import dev.onward.ops.Quantiser;
+import dev.onward.source.Contents;
 import dev.onward.source.SourceModel;
 import java.lang.foreign.MemorySegment;
 import java.util.Collections;
@@ -147,6 +149,19 @@ final class Caffe2Model implements SourceModel {
     @Override
     public List<Port> outputs() {
         return results.stream().map(name -> Ports.open(name, null)).toList();
+    }
+
+    @Override
+    public void count(Contents contents) {
+        operators.stream().flatMap(Net.Operator::all).forEach(operator -> {
+            if (operator.type().contains("Given")) {
+                contents.addParameters(
+                        TensorOperators.givenType(operator),
+                        Sizes.count(operator.argument("shape").integers(6)));
+            } else {
+                contents.addOperator(operator.type(), 1);
+            }
+        });
     }
 
     @Override

@@ -31,6 +31,15 @@ import java.util.stream.LongStream;
 /** Operators that make tensors or move their elements. */
 final class TensorOperators {
     /** By their numbers in {@code TensorProto.DataType}. */
+    private static final Map<String, ElementType> FILLS = Map.of(
+            "GivenTensorDoubleFill", ElementType.FLOAT64,
+            "GivenTensorIntFill", ElementType.INT32,
+            "GivenTensorInt64Fill", ElementType.INT64,
+            "GivenTensorBoolFill", ElementType.BOOL,
+            "GivenTensorByteStringToUInt8Fill", ElementType.UINT8,
+            "Int8GivenTensorFill", ElementType.UINT8,
+            "Int8GivenIntTensorFill", ElementType.INT32);
+
     private static final Map<Integer, ElementType> TYPES = Map.of(
             1,
             ElementType.FLOAT32,
@@ -57,11 +66,11 @@ final class TensorOperators {
 
     static void register(Registry<Call> ops) {
         ops.add("GivenTensorFill", n -> given(n, type(n, "dtype")));
-        ops.add("GivenTensorDoubleFill", n -> given(n, ElementType.FLOAT64));
-        ops.add("GivenTensorIntFill", n -> given(n, ElementType.INT32));
-        ops.add("GivenTensorInt64Fill", n -> given(n, ElementType.INT64));
-        ops.add("GivenTensorBoolFill", n -> given(n, ElementType.BOOL));
-        ops.add("GivenTensorByteStringToUInt8Fill", n -> given(n, ElementType.UINT8));
+        FILLS.forEach((name, type) -> {
+            if (!name.startsWith("Int8")) {
+                ops.add(name, n -> given(n, type));
+            }
+        });
         ops.add("ConstantFill", TensorOperators::constant);
         ops.add("Copy Alias StopGradient EnsureCPUOutput CopyFromCPUInput CopyCPUToGPU CopyGPUToCPU", Call::x);
         ops.add("Cast", n -> Elementwise.cast(n.g(), n.x(), type(n, "to")));
@@ -109,6 +118,12 @@ final class TensorOperators {
             throw new OnwardException("expected a numeric type as '" + name + "', but found type number " + number);
         }
         return TYPES.get(number);
+    }
+
+    /** The type that a fill with given values yields. */
+    static ElementType givenType(Net.Operator fill) {
+        int declared = (int) fill.argument("dtype").integer(3);
+        return FILLS.getOrDefault(fill.type(), TYPES.getOrDefault(declared, ElementType.FLOAT32));
     }
 
     /** The values are floats, integers, or the bytes of a string. */

@@ -4,6 +4,7 @@ import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Val;
+import dev.onward.source.Contents;
 import dev.onward.source.ModelFiles;
 import dev.onward.source.SourceModel;
 import java.io.IOException;
@@ -133,6 +134,11 @@ public final class Mappings implements AutoCloseable {
         @Override
         public List<Val> build(GraphBuilder g, List<Val> inputs) {
             return model.build(g, inputs);
+        }
+
+        @Override
+        public void count(Contents contents) {
+            model.count(contents);
         }
 
         @Override

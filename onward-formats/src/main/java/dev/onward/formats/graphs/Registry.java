@@ -1,14 +1,14 @@
 package dev.onward.formats.graphs;
 
-import dev.onward.OnwardException;
 import dev.onward.ir.Expr;
 import dev.onward.ir.Val;
+import dev.onward.source.Contents;
+import dev.onward.source.Unsupported;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
@@ -19,7 +19,9 @@ public final class Registry<N extends Operation> {
     /** Refuses a model with one error for all that it lacks, if there is any. */
     public static void refuse(String what, Collection<String> unsupported) {
         if (!unsupported.isEmpty()) {
-            throw new OnwardException("unsupported " + what + ": " + String.join(", ", new TreeSet<>(unsupported)));
+            Contents contents = new Contents();
+            unsupported.forEach(contents::addUnsupported);
+            throw new Unsupported(what, contents, List.of());
         }
     }
 

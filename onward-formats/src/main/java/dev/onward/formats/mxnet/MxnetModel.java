@@ -11,6 +11,7 @@ import dev.onward.formats.graphs.Walk;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Val;
 import dev.onward.ops.Indices;
+import dev.onward.source.Contents;
 import dev.onward.source.SourceModel;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -183,6 +184,12 @@ final class MxnetModel implements SourceModel {
     @Override
     public List<Port> outputs() {
         return outputs;
+    }
+
+    @Override
+    public void count(Contents contents) {
+        steps.forEach(step -> contents.addOperator(step.node.op(), 1));
+        arrays.values().forEach(array -> contents.addParameters(array.type(), array.count()));
     }
 
     @Override

@@ -18,6 +18,15 @@ final class DataTypes {
         return of(code >= 0 && code < NAMES.size() ? NAMES.get((int) code) : "number " + code);
     }
 
+    static int code(ElementType type) {
+        return NAMES.indexOf(
+                switch (type) {
+                    case FLOAT32 -> "FLOAT";
+                    case FLOAT64 -> "DOUBLE";
+                    default -> type.name();
+                });
+    }
+
     static ElementType of(String name) {
         if (!NAMES.contains(name) || name.equals("UNDEFINED") || name.startsWith("COMPLEX")) {
             throw new OnwardException("the element type " + name.toLowerCase(Locale.ROOT) + " is not supported");

@@ -68,7 +68,7 @@ final class ModelReader {
         return new OnnxModel.Body(graph, opsets, attributes(function.messages(11)));
     }
 
-    private static List<Port> untyped(List<String> names) {
+    static List<Port> untyped(List<String> names) {
         return names.stream()
                 .map(name -> new Port(name, Port.Kind.TENSOR, false, null, null))
                 .toList();

@@ -3,13 +3,18 @@ package dev.onward.formats.onnx;
 import dev.onward.Limits;
 import dev.onward.Port;
 import dev.onward.formats.files.Mappings;
+import dev.onward.formats.files.Message;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Val;
+import dev.onward.source.Contents;
+import dev.onward.source.Excerpt;
 import dev.onward.source.ModelFormat;
 import dev.onward.source.SourceModel;
+import dev.onward.source.Unsupported;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
 
 /** ONNX models, with their weights inside or in files beside them. */
 public final class OnnxFormat implements ModelFormat {
@@ -28,17 +33,37 @@ public final class OnnxFormat implements ModelFormat {
 
     @Override
     public SourceModel open(Path file, Limits limits) {
-        return Mappings.open(mappings -> {
-            MappedFiles files = new MappedFiles(file, mappings, limits);
-            return files.parse(message -> {
-                OnnxModel model = new ModelReader(new TensorReader(files), limits).model(message);
-                Survey.requireSupported(model, limits);
-                return new Source(model);
-            });
+        return Mappings.open(mappings -> parse(file, mappings, limits, (_, model) -> {
+            Source source = new Source(model, limits);
+            Contents contents = new Contents();
+            source.count(contents);
+            if (!contents.unsupported().isEmpty()) {
+                throw new Unsupported("operators", contents, source.methods());
+            }
+            return source;
+        }));
+    }
+
+    @Override
+    public void saveCase(Path file, Limits limits, Excerpt excerpt, Path folder) {
+        Mappings.read(mappings -> {
+            parse(file, mappings, limits, CaseWriter::new).save(excerpt, folder);
+            return folder;
         });
     }
 
-    private record Source(OnnxModel model) implements SourceModel {
+    private static <T> T parse(Path file, Mappings mappings, Limits limits, BiFunction<Message, OnnxModel, T> use) {
+        MappedFiles files = new MappedFiles(file, mappings, limits);
+        return files.parse(
+                message -> use.apply(message, new ModelReader(new TensorReader(files), limits).model(message)));
+    }
+
+    private record Source(OnnxModel model, Limits limits) implements SourceModel {
+        @Override
+        public void count(Contents contents) {
+            Survey.count(model, limits, contents);
+        }
+
         @Override
         public List<Port> inputs() {
             return model.main().graph().parameters();

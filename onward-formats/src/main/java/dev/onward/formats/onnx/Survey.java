@@ -2,10 +2,9 @@ package dev.onward.formats.onnx;
 
 import dev.onward.Limits;
 import dev.onward.OnwardException;
-import dev.onward.formats.graphs.Registry;
+import dev.onward.Tensor;
 import dev.onward.ir.Limit;
-import java.util.Set;
-import java.util.TreeSet;
+import dev.onward.source.Contents;
 
 /** Looks over a whole model before any of it is built, so that one error can list all that is unsupported. */
 final class Survey {
@@ -14,18 +13,21 @@ final class Survey {
 
     private final OnnxModel model;
     private final Limits limits;
-    private final Set<String> unsupported = new TreeSet<>();
+    private final Contents contents;
     private long nodes;
 
-    private Survey(OnnxModel model, Limits limits) {
+    private Survey(OnnxModel model, Limits limits, Contents contents) {
+        this.contents = contents;
         this.limits = limits;
         this.model = model;
     }
 
-    static void requireSupported(OnnxModel model, Limits limits) {
-        Survey survey = new Survey(model, limits);
-        survey.visit(model.main(), model.main().graph(), 0, 1);
-        Registry.refuse("operators", survey.unsupported);
+    static void count(OnnxModel model, Limits limits, Contents contents) {
+        new Survey(model, limits, contents).visit(model.main(), model.main().graph(), 0, 1);
+    }
+
+    private void count(Tensor tensor) {
+        contents.addParameters(tensor.type(), tensor.count());
     }
 
     /** Visits a graph that will be built about so many times. */
@@ -35,6 +37,7 @@ final class Survey {
         if (version > NEWEST_OPSET) {
             throw new OnwardException("expected an opset up to " + NEWEST_OPSET + ", but found " + version);
         }
+        graph.initialisers().values().forEach(this::count);
         for (OnnxNode node : graph.nodes()) {
             nodes += builds;
             Limit.NODES.require(limits, nodes, "the model, once functions are expanded,");
@@ -43,7 +46,13 @@ final class Survey {
                 visit(function, function.graph(), depth + 1, builds);
             } else if (Operators.ALL.find(node.operator(), body.opset(node)) == null) {
                 String opset = body.opset(node) == 0 ? "its domain is not imported" : "opset " + body.opset(node);
-                unsupported.add(node.operator() + " (" + opset + ")");
+                contents.addUnsupported(node.operator() + " (" + opset + ")");
+            }
+            if (function == null) {
+                contents.addOperator(node.operator().toString(), 1);
+            }
+            if (node.attributes().get("value") instanceof Attribute.Tensors(var constants)) {
+                constants.forEach(this::count);
             }
             // The body of a loop is built again until its types settle.
             long repeats = node.attributes().containsKey("body") ? 2 : 1;

@@ -67,6 +67,11 @@ final class ExportArchive implements Library {
         this.code = new ExportGraph(graph, "");
     }
 
+    @Override
+    public String format() {
+        return "torch.export (.pt2)";
+    }
+
     Source open(Mappings mappings) {
         try {
             methods = Map.of(Method.FORWARD, forward());

@@ -104,6 +104,10 @@ public final class Lua {
             return storage == null || sizes.length == 0 ? null : storage.type();
         }
 
+        int count() {
+            return Sizes.count(sizes);
+        }
+
         /** The elements in row-major order, which are not copied if they already are. */
         public Tensor dense() {
             Tensor elements = storage;

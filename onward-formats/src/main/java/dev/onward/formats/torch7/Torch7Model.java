@@ -10,6 +10,7 @@ import dev.onward.ir.Dim;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Val;
 import dev.onward.ops.Slices;
+import dev.onward.source.Contents;
 import dev.onward.source.SourceModel;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,6 +57,18 @@ final class Torch7Model implements SourceModel {
         return IntStream.rangeClosed(1, results.size())
                 .mapToObj(i -> Ports.open(results.size() == 1 ? "output" : "output_" + i, null))
                 .toList();
+    }
+
+    @Override
+    public void count(Contents contents) {
+        for (Containers.LayerStep step : steps) {
+            contents.addOperator(step.layer().type(), 1);
+            for (String name : List.of("weight", "bias", "running_mean", "running_var", "running_std")) {
+                if (step.layer().get(name) instanceof Lua.View view && view.type() instanceof ElementType type) {
+                    contents.addParameters(type, view.count());
+                }
+            }
+        }
     }
 
     @Override

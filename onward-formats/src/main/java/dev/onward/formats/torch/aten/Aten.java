@@ -42,26 +42,46 @@ public final class Aten {
 
     private Aten() {}
 
+    /** The table's name for a function as code spells it, such as {@code relu} for {@code torch.relu}. */
+    public static String unqualified(String function) {
+        return function.replaceFirst("^(torch|ops\\.(aten|prim)|ops)\\.", "");
+    }
+
+    /** PyTorch's own name for an operator, such as {@code aten::relu}. */
+    public static String qualified(String name) {
+        return name.contains(".") ? name.replace(".", "::") : "aten::" + name;
+    }
+
+    public static boolean has(String name) {
+        return TABLE.has(plain(name));
+    }
+
+    /** The operator of the table that an in-place one stands for, or else the name itself. */
+    private static String plain(String name) {
+        if (TABLE.has(name) || !name.matches("\\w*[a-z0-9]_|__i[a-z]+__")) {
+            return name;
+        }
+        String plain = name.startsWith("__i") ? "__" + name.substring(3) : name.substring(0, name.length() - 1);
+        return TABLE.has(plain) ? plain : name;
+    }
+
     /** Calls an operator. One whose name ends in an underscore is the plain one, written back to its first argument. */
     public static Object call(Context context, String name, List<Object> arguments, Map<String, Object> keywords) {
-        if (!TABLE.has(name) && name.matches("\\w*[a-z0-9]_|__i[a-z]+__") && !arguments.isEmpty()) {
-            String plain = name.startsWith("__i") ? "__" + name.substring(3) : name.substring(0, name.length() - 1);
-            if (TABLE.has(plain)) {
-                Object result = call(context, plain, arguments, keywords);
-                if (arguments.getFirst() instanceof Handle self && result != self) {
-                    self.write(context, Values.handle(result).read(context));
-                    return self;
-                }
-                if (arguments.getFirst() instanceof Items self && result instanceof Items items) {
-                    self.slot().set(items.slot().get());
-                    return self;
-                }
-                return result;
+        String plain = plain(name);
+        if (!plain.equals(name) && !arguments.isEmpty()) {
+            Object result = call(context, plain, arguments, keywords);
+            if (arguments.getFirst() instanceof Handle self && result != self) {
+                self.write(context, Values.handle(result).read(context));
+                return self;
             }
+            if (arguments.getFirst() instanceof Items self && result instanceof Items items) {
+                self.slot().set(items.slot().get());
+                return self;
+            }
+            return result;
         }
         if (!TABLE.has(name)) {
-            throw new OnwardException("the operator " + (name.contains(".") ? name.replace(".", "::") : "aten::" + name)
-                    + " is not supported");
+            throw new OnwardException("the operator " + qualified(name) + " is not supported");
         }
         try {
             Object result = wrap(context, TABLE.apply(context, name, arguments, keywords));

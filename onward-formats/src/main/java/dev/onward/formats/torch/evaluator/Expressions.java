@@ -173,7 +173,7 @@ final class Expressions {
             case Definition.ClassDef named ->
                 new Tuple(arguments, List.copyOf(named.fields().keySet()));
             case null ->
-                Aten.call(context, name.replaceFirst("^(torch|ops\\.(aten|prim)|ops)\\.", ""), arguments, keywords);
+                Aten.call(context, Aten.unqualified(name), arguments, keywords);
         };
     }
 

@@ -21,6 +21,10 @@ public interface Library {
     /** The texts that were saved beside the model, by name. */
     Map<String, String> extras();
 
+    default String format() {
+        return "TorchScript";
+    }
+
     default Definition.ClassDef classOf(String name) {
         if (find(name) instanceof Definition.ClassDef defined) {
             return defined;

@@ -15,21 +15,17 @@ import dev.onward.formats.torch.values.Values;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Val;
 import dev.onward.ops.Indices;
+import dev.onward.source.Contents;
 import dev.onward.source.Guards;
 import dev.onward.source.Script;
 import dev.onward.source.Tree;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.Deque;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
 import java.util.Objects;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 
@@ -99,25 +95,20 @@ public final class TorchModule implements Script {
     @Override
     public ElementType floatType() {
         Map<ElementType, Long> counts = new TreeMap<>();
-        Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
-        Deque<Object> open = new ArrayDeque<>(library.constants());
-        open.add(root);
-        while (!open.isEmpty()) {
-            Object next = open.pop();
-            if (next instanceof StoredTensor tensor
-                    && tensor.type().isFloat()
-                    && !tensor.sizes().isEmpty()) {
-                counts.merge(tensor.type(), tensor.count(), Long::sum);
-            } else if (next instanceof Pickled.Instance object
-                    && seen.add(object)
-                    && object.state() instanceof Map<?, ?> state) {
-                open.addAll(state.values());
-            }
-        }
+        new Census(library, root)
+                .tensors().stream()
+                        .filter(tensor -> tensor.type().isFloat() && !tensor.sizes().isEmpty())
+                        .forEach(tensor -> counts.merge(tensor.type(), tensor.count(), Long::sum));
         return counts.entrySet().stream()
                 .max(Map.Entry.comparingByValue())
                 .map(Map.Entry::getKey)
                 .orElse(ElementType.FLOAT32);
+    }
+
+    @Override
+    public void count(Contents contents) {
+        contents.setFormat(library.format());
+        new Census(library, root).count(contents);
     }
 
     @Override

@@ -12,8 +12,8 @@ import java.util.function.Consumer;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-/** A command that times a model, on random inputs where no file is given. */
-abstract class TimingCommand extends Subcommand {
+/** A command that runs a model, on random inputs where no file is given. */
+abstract class InputsCommand extends Subcommand {
     @Parameters(index = "0", paramLabel = "MODEL", description = MODEL_HELP)
     String location = "";
 
