@@ -8,11 +8,8 @@ import dev.onward.source.Source;
 import java.lang.ref.Reference;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Deque;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentLinkedDeque;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -29,16 +26,11 @@ import java.util.stream.Stream;
  * }</pre>
  */
 public final class Model implements AutoCloseable {
-    /** A burst of callers leaves sessions behind. Those that no call has needed for this long are closed. */
-    private static final long IDLE_NANOS = TimeUnit.MINUTES.toNanos(1);
-
-    private record Idle(Session session, long since) {}
-
     private final LoadOptions options;
     private final Program program;
     private final ReentrantReadWriteLock lock = new ReentrantReadWriteLock();
     private final Ownership ownership;
-    private final Deque<Idle> idle = new ConcurrentLinkedDeque<>();
+    private final IdlePool<Session> idle = new IdlePool<>(Session::close);
     private boolean closed;
 
     private Model(Source source, LoadOptions options, boolean watched) {
@@ -188,17 +180,12 @@ public final class Model implements AutoCloseable {
     }
 
     private <T> T withSession(Function<Session, T> call) {
-        Idle pooled = idle.poll();
-        Session session = pooled != null ? pooled.session : newSession(false);
+        Session pooled = idle.take();
+        Session session = pooled != null ? pooled : newSession(false);
         try {
             return call.apply(session);
         } finally {
-            long now = System.nanoTime();
-            idle.push(new Idle(session, now));
-            Idle oldest = idle.peekLast();
-            if (oldest != null && now - oldest.since > IDLE_NANOS && idle.removeLastOccurrence(oldest)) {
-                oldest.session.close();
-            }
+            idle.giveBack(session, System.nanoTime());
         }
     }
 

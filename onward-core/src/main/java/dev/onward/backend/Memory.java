@@ -10,12 +10,16 @@ import java.util.function.LongSupplier;
 
 /** The memory of a device, or one model's share of it, with what is in use and what may be. It is thread-safe. */
 public abstract class Memory {
+    /** As a multiple of the time that the collection took. */
+    private static final int REST_AFTER_FINDING_NOTHING = 10;
+
     private final String limitName;
     private final Map<Long, Long> sizes = new ConcurrentHashMap<>();
     private final AtomicLong used = new AtomicLong();
     private final AtomicLong peak = new AtomicLong();
     private final Set<Runnable> caches = ConcurrentHashMap.newKeySet();
     private volatile long chosenLimit;
+    private volatile long nextCollection = System.nanoTime();
 
     /** @param limitName how a refusal speaks of the limit */
     protected Memory(String limitName) {
@@ -86,10 +90,21 @@ public abstract class Memory {
                     throw e;
                 }
                 if (failures == 1) {
-                    Ownership.collect();
+                    collect();
                 }
                 caches.forEach(Runnable::run);
             }
+        }
+    }
+
+    /** A server that refuses request after request must not spend its time collecting. */
+    private void collect() {
+        long start = System.nanoTime();
+        if (start - nextCollection >= 0) {
+            long before = used();
+            Ownership.collect();
+            long end = System.nanoTime();
+            nextCollection = used() < before ? end : end + REST_AFTER_FINDING_NOTHING * (end - start);
         }
     }
 
