@@ -4,10 +4,17 @@ import static dev.onward.ElementType.FLOAT32;
 import static dev.onward.ElementType.UINT8;
 import static dev.onward.vision.Recipe.CHANNELS;
 
+import dev.onward.Device;
+import dev.onward.ElementType;
+import dev.onward.Limits;
+import dev.onward.LoadOptions;
+import dev.onward.Port;
 import dev.onward.Tensor;
 import dev.onward.ir.Sizes;
 import dev.onward.threads.Pieces;
 import java.lang.foreign.MemorySegment;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
@@ -31,10 +38,32 @@ final class OnePass {
     /** Clearing a new array takes one thread as long as filling it, so each call clears the next one's meanwhile. */
     private final AtomicReference<float @Nullable []> spare = new AtomicReference<>();
 
-    OnePass(Recipe recipe, int threads) {
+    private OnePass(Recipe recipe, int threads) {
         this.recipe = recipe;
         this.grids = new Grids(recipe);
         this.threads = threads;
+    }
+
+    /** For each kind of pixels on which the steps can run in this way. */
+    static Map<Variants.Kind, OnePass> of(Steps steps, LoadOptions options) {
+        Map<Variants.Kind, OnePass> passes = new ConcurrentHashMap<>();
+        // Other limits than the default ones are for a graph to enforce.
+        boolean allowed = options.device().kind() == Device.Kind.CPU
+                && options.passes()
+                && options.limits().equals(Limits.DEFAULT);
+        for (PixelFormat format : PixelFormat.values()) {
+            Recipe recipe = steps.recipe(format);
+            if (allowed && recipe.isWhole()) {
+                passes.put(new Variants.Kind(UINT8, format), new OnePass(recipe, options.threads()));
+            }
+        }
+        return passes;
+    }
+
+    /** The input through which a graph takes the result. */
+    Port port(String name) {
+        ElementType type = recipe.isFloat() ? FLOAT32 : UINT8;
+        return recipe.isPlanar() ? Port.tensor(name, type, CHANNELS, -1, -1) : Port.tensor(name, type, -1, -1, CHANNELS);
     }
 
     boolean isFloat() {

@@ -1,9 +1,7 @@
 package dev.onward.vision;
 
-import dev.onward.Device;
 import dev.onward.DeviceTensor;
 import dev.onward.ElementType;
-import dev.onward.Limits;
 import dev.onward.LoadOptions;
 import dev.onward.Model;
 import dev.onward.OnwardException;
@@ -14,14 +12,13 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 
 /** {@link Steps} that are compiled for a device. This is thread-safe, and takes images of any size. */
 public final class Pipeline implements AutoCloseable {
     private static final Port RESULT = new Port("pixels", Port.Kind.TENSOR, false, null, null);
 
     private final Variants variants;
-    private final Map<Variants.Kind, OnePass> passes = new ConcurrentHashMap<>();
+    private final Map<Variants.Kind, OnePass> passes;
 
     Pipeline(Steps steps, LoadOptions options) {
         this.variants = new Variants(steps, options, kind -> Model.compile(
@@ -31,15 +28,7 @@ public final class Pipeline implements AutoCloseable {
                             .result());
                 }),
                 options));
-        // Limits are a model's to enforce.
-        if (options.device().kind() == Device.Kind.CPU && options.passes() && options.limits().equals(Limits.DEFAULT)) {
-            for (PixelFormat format : PixelFormat.values()) {
-                Recipe recipe = steps.recipe(format);
-                if (recipe.isWhole()) {
-                    passes.put(new Variants.Kind(ElementType.UINT8, format), new OnePass(recipe, options.threads()));
-                }
-            }
-        }
+        this.passes = OnePass.of(steps, options);
     }
 
     private Optional<OnePass> onePass(Image image) {

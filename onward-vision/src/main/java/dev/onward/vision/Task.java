@@ -21,14 +21,16 @@ import dev.onward.vision.graph.Network;
 import dev.onward.vision.graph.Predictions;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.SequencedMap;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.Test;
+import java.util.stream.Stream;
 
 /**
  * Image steps, a model and the decoding of its outputs, compiled as one graph. A task is thread-safe, and takes images
@@ -48,6 +50,9 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
     private final Device device;
     final Limits limits;
     private final Variants variants;
+    /** For these kinds the graph takes the result of the steps, and each image only for its size. */
+    private final Map<Variants.Kind, OnePass> passes;
+
     private final List<String> labels;
     private final int batch;
 
@@ -71,19 +76,28 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
                 .toList();
         // A graph that referred to this task would keep it reachable, and a forgotten one from being freed.
         int classes = labels.size();
+        Map<Variants.Kind, OnePass> onHost = OnePass.of(steps, options.load);
+        this.passes = onHost;
         this.variants = new Variants(steps, options.load, kind -> {
             if (kind.type() != UINT8) {
                 throw new OnwardException("expected an image of uint8 samples, but found " + kind.type());
             }
-            List<Port> images = IntStream.range(0, batch)
-                    .mapToObj(i -> kind.port("image" + i))
-                    .toList();
+            List<Port> images = new ArrayList<>();
+            IntStream.range(0, batch).forEach(i -> images.add(kind.port("image" + i)));
+            OnePass pass = onHost.get(kind);
+            if (pass != null) {
+                IntStream.range(0, batch).forEach(i -> images.add(pass.port("prepared" + i)));
+            }
             Network.Whole whole = (g, inputs, network) -> {
                 g.origin("the image steps");
                 List<Canvas> canvases = inputs.stream()
+                        .limit(batch)
                         .map(image -> steps.apply(Canvas.of(g, image, kind.format())))
                         .toList();
-                SequencedMap<String, Val> found = network.apply(stack(g, canvases, port));
+                List<Val> prepared = pass != null
+                        ? Indices.from(inputs, batch)
+                        : canvases.stream().map(Canvas::result).toList();
+                SequencedMap<String, Val> found = network.apply(stack(g, canvases.getFirst(), prepared, port));
                 g.origin("the model's outputs");
                 return head.build(
                         new Predictions(
@@ -102,15 +116,14 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
     }
 
     /** The model's input. A size that the model fixes is checked, and from then on known. */
-    private static Val stack(GraphBuilder g, List<Canvas> canvases, ImagePort port) {
+    private static Val stack(GraphBuilder g, Canvas first, List<Val> prepared, ImagePort port) {
         List<Val> items = new ArrayList<>();
-        for (Canvas canvas : canvases) {
-            Dim width = port.width() < 0 ? canvases.getFirst().width() : Dim.of(port.width());
-            Dim height = port.height() < 0 ? canvases.getFirst().height() : Dim.of(port.height());
+        for (Val pixels : prepared) {
+            Dim width = port.width() < 0 ? first.width() : Dim.of(port.width());
+            Dim height = port.height() < 0 ? first.height() : Dim.of(port.height());
             Dim channels = Dim.of(port.channels());
             List<Dim> shape =
                     port.channelsFirst() ? List.of(channels, height, width) : List.of(height, width, channels);
-            Val pixels = canvas.result();
             g.check(
                     Indices.same(pixels.shape(), shape),
                     "expected to give the model the shape %s, but found %s",
@@ -160,10 +173,20 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
                     .limit(batch)
                     .takeWhile(image -> Variants.Kind.of(image).equals(Variants.Kind.of(first)))
                     .toList();
-            List<Tensor> outputs = variants.run(Indices.join(group, Collections.nCopies(batch - group.size(), first)));
+            List<Tensor> outputs = outputs(Indices.join(group, Collections.nCopies(batch - group.size(), first)));
             IntStream.range(0, group.size()).forEach(i -> results.add(read(outputs, i, group.get(i))));
         }
         return results;
+    }
+
+    private List<Tensor> outputs(List<Image> images) {
+        Variants.Kind kind = Variants.Kind.of(images.getFirst());
+        OnePass pass = passes.get(kind);
+        if (pass == null) {
+            return variants.run(images);
+        }
+        Stream<Tensor> sizes = images.stream().map(image -> image.pixels().readingOnly(new BitSet()));
+        return variants.run(kind, Stream.concat(sizes, images.stream().map(pass::run)));
     }
 
     /**

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** One compiled graph for each kind of pixels, made when the first such image comes. No size is part of a kind. */
 final class Variants implements AutoCloseable {
@@ -66,14 +67,17 @@ final class Variants implements AutoCloseable {
 
     /** Runs on images of one kind, wherever each is, and brings the results to the host. */
     List<Tensor> run(List<Image> images) {
-        Model model = get(Kind.of(images.getFirst()));
         if (images.stream().allMatch(image -> image.devicePixels().isEmpty())) {
-            Outputs outputs = model.run(images.stream().map(this::input).toArray(Value[]::new));
-            return IntStream.range(0, outputs.size()).mapToObj(outputs::tensor).toList();
+            return run(Kind.of(images.getFirst()), images.stream().map(this::input));
         }
         try (DeviceOutputs outputs = runOnDevice(images)) {
             return outputs.tensors().stream().map(DeviceTensor::download).toList();
         }
+    }
+
+    List<Tensor> run(Kind kind, Stream<Tensor> inputs) {
+        Outputs outputs = get(kind).run(inputs.toArray(Value[]::new));
+        return IntStream.range(0, outputs.size()).mapToObj(outputs::tensor).toList();
     }
 
     DeviceOutputs runOnDevice(List<Image> images) {
