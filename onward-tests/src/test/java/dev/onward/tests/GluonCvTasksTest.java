@@ -35,9 +35,12 @@ import org.junit.jupiter.params.provider.MethodSource;
 class GluonCvTasksTest {
     private static final int WIDTH = 144;
     private static final int HEIGHT = 128;
+    /** Levels of the image for each unit of the model's input. */
+    private static final double LEVELS = 48;
+
     private static final Steps STEPS = Steps.start()
             .resize(WIDTH, HEIGHT, Resampler.OPENCV_LINEAR)
-            .normalise(0.4, 0.4)
+            .normalise(0.5, LEVELS / 255)
             .channelsFirst();
 
     /** Ids, scores, corners and masks over each box, for an image. */
@@ -116,7 +119,7 @@ class GluonCvTasksTest {
         int stride = 3 * WIDTH * 3;
         byte[] pixels = new byte[2 * HEIGHT * stride];
         for (int i = 0; i < pixels.length; i++) {
-            pixels[i] = (byte) Math.round(102 * (1 + planes[(i % 3 * HEIGHT + i / stride / 2) * WIDTH + i % stride / 9]));
+            pixels[i] = (byte) Math.round(127.5 + LEVELS * planes[(i % 3 * HEIGHT + i / stride / 2) * WIDTH + i % stride / 9]);
         }
         return Image.frame(pixels, 3 * WIDTH, 2 * HEIGHT, stride, PixelFormat.RGB);
     }

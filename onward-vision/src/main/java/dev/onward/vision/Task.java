@@ -76,6 +76,7 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
                 .toList();
         // A graph that referred to this task would keep it reachable, and a forgotten one from being freed.
         int classes = labels.size();
+        int count = batch;
         Map<Variants.Kind, OnePass> onHost = OnePass.of(steps, options.load);
         this.passes = onHost;
         this.variants = new Variants(steps, options.load, kind -> {
@@ -83,19 +84,19 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
                 throw new OnwardException("expected an image of uint8 samples, but found " + kind.type());
             }
             List<Port> images = new ArrayList<>();
-            IntStream.range(0, batch).forEach(i -> images.add(kind.port("image" + i)));
+            IntStream.range(0, count).forEach(i -> images.add(kind.port("image" + i)));
             OnePass pass = onHost.get(kind);
             if (pass != null) {
-                IntStream.range(0, batch).forEach(i -> images.add(pass.port("prepared" + i)));
+                IntStream.range(0, count).forEach(i -> images.add(pass.port("prepared" + i)));
             }
             Network.Whole whole = (g, inputs, network) -> {
                 g.origin("the image steps");
                 List<Canvas> canvases = inputs.stream()
-                        .limit(batch)
+                        .limit(count)
                         .map(image -> steps.apply(Canvas.of(g, image, kind.format())))
                         .toList();
                 List<Val> prepared = pass != null
-                        ? Indices.from(inputs, batch)
+                        ? Indices.from(inputs, count)
                         : canvases.stream().map(Canvas::result).toList();
                 SequencedMap<String, Val> found = network.apply(stack(g, canvases.getFirst(), prepared, port));
                 g.origin("the model's outputs");
