@@ -85,7 +85,8 @@ public final class Diff implements AutoCloseable {
         LayerComparison comparison = new LayerComparison(
                 new Tolerances(tolerance, List.of(testedOptions.precision(), referenceOptions.precision())));
         model.inTime(() -> comparison.runTested(model.program(), model.method(), List.of(inputs)));
-        return reference.inTime(() -> comparison.runReference(reference.program(), reference.method(), List.of(inputs)));
+        return reference.inTime(
+                () -> comparison.runReference(reference.program(), reference.method(), List.of(inputs)));
     }
 
     /**

@@ -115,12 +115,10 @@ final class InspectCommand extends InputsCommand {
     private Map<String, Object> report(Inspection inspection) {
         Map<String, Object> report = new LinkedHashMap<>();
         report.put("format", inspection.format());
-        inspection.methods().stream()
-                .filter(each -> each.name().equals(method))
-                .forEach(called -> {
-                    report.put("inputs", ports(called.inputs()));
-                    report.put("outputs", ports(called.outputs()));
-                });
+        inspection.methods().stream().filter(each -> each.name().equals(method)).forEach(called -> {
+            report.put("inputs", ports(called.inputs()));
+            report.put("outputs", ports(called.outputs()));
+        });
         report.put("methods", inspection.methods().stream().map(Method::name).toList());
         report.put("parameters", inspection.parameters());
         report.put("operators", inspection.operators());
@@ -132,7 +130,8 @@ final class InspectCommand extends InputsCommand {
 
     private static List<Map<String, String>> ports(List<Port> ports) {
         return ports.stream()
-                .<Map<String, String>>map(port -> new TreeMap<>(Map.of("name", port.name(), "type", port.description())))
+                .<Map<String, String>>map(
+                        port -> new TreeMap<>(Map.of("name", port.name(), "type", port.description())))
                 .toList();
     }
 }

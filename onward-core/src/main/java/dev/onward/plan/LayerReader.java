@@ -27,7 +27,7 @@ final class LayerReader implements Observer {
     interface Listener {
         void restart();
 
-        /** @param read copies the tensor from the device, in the type that it is stored in, until this returns */
+        /** Until this returns, {@code read} copies the tensor from the device, in the type that it is stored in. */
         void yielded(Key key, Provenance.Part part, Supplier<Tensor> read);
     }
 

@@ -16,7 +16,6 @@ public interface ModelFormat {
 
     /** Writes a new folder in ONNX's test layout. */
     default void saveCase(Path file, Limits limits, Excerpt excerpt, Path folder) {
-        throw new OnwardException(
-                file + ": expected an ONNX model to save a node of, but found the format " + name());
+        throw new OnwardException(file + ": expected an ONNX model to save a node of, but found the format " + name());
     }
 }

@@ -92,13 +92,24 @@ final class Queue {
             MemorySegment to = target.asSlice(done, Math.min(staging.byteSize(), target.byteSize() - done));
             gpu.call("cuMemcpyDtoHAsync_v2", staging.address(), address + done, to.byteSize(), handle);
             await();
-            inPieces(to, Stretches.ALL, 0, to.byteSize(), (at, length) -> MemorySegment.copy(staging, at, to, at, length), _ -> {});
+            inPieces(
+                    to,
+                    Stretches.ALL,
+                    0,
+                    to.byteSize(),
+                    (at, length) -> MemorySegment.copy(staging, at, to, at, length),
+                    _ -> {});
         }
     }
 
     /** Copies the stretches of the caller's memory that lie between two offsets. */
     private static void inPieces(
-            MemorySegment memory, Stretches stretches, long from, long to, Stretches.Action copy, IntConsumer progress) {
+            MemorySegment memory,
+            Stretches stretches,
+            long from,
+            long to,
+            Stretches.Action copy,
+            IntConsumer progress) {
         long[] bytes = {0};
         stretches.between(from, to, (_, length) -> bytes[0] += length);
         Pieces.run(

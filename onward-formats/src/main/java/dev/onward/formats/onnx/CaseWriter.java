@@ -92,7 +92,8 @@ final class CaseWriter {
 
     /** Runs the model with these values as its outputs. */
     private Map<String, Tensor> values(List<String> names, Excerpt excerpt) {
-        OnnxGraph probe = new OnnxGraph(graph.inputs(), graph.initialisers(), graph.nodes(), ModelReader.untyped(names));
+        OnnxGraph probe =
+                new OnnxGraph(graph.inputs(), graph.initialisers(), graph.nodes(), ModelReader.untyped(names));
         List<Value> found = excerpt.run()
                 .apply(SourceModel.of(
                         graph.parameters(),

@@ -14,6 +14,7 @@ import dev.onward.source.Contents;
 import dev.onward.source.SourceModel;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -64,8 +65,8 @@ final class Torch7Model implements SourceModel {
         for (Containers.LayerStep step : steps) {
             contents.addOperator(step.layer().type(), 1);
             for (String name : List.of("weight", "bias", "running_mean", "running_var", "running_std")) {
-                if (step.layer().get(name) instanceof Lua.View view && view.type() instanceof ElementType type) {
-                    contents.addParameters(type, view.count());
+                if (step.layer().get(name) instanceof Lua.View view) {
+                    Optional.ofNullable(view.type()).ifPresent(type -> contents.addParameters(type, view.count()));
                 }
             }
         }

@@ -151,6 +151,7 @@ class DiffTest {
         }
         assertThat(Commands.run(1, "diff", network(true), image, "--save", saved, tested))
                 .contains("expected the name of a new folder");
-        assertThat(Commands.run(0, "diff", network(false), image, "--json", tested)).startsWith("{\"agrees\":true");
+        assertThat(Commands.run(0, "diff", network(false), image, "--json", tested))
+                .startsWith("{\"agrees\":true");
     }
 }

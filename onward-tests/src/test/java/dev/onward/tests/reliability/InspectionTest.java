@@ -71,7 +71,8 @@ class InspectionTest {
                   else:
                     y = torch.relu_(torch.matmul(x, self.weight))
                   return y
-                """).attributes(Scripts.text("weight") + Scripts.tensor("cpu", 0, List.of(2, 3), List.of(3, 1)))
+                """)
+                .attributes(Scripts.text("weight") + Scripts.tensor("cpu", 0, List.of(2, 3), List.of(3, 1)))
                 .with("data/0", new byte[24])
                 .write(folder);
         Inspection found = Inspection.of(file);
@@ -114,7 +115,11 @@ class InspectionTest {
                 .filteredOn(span -> span.step().kind() == PlanStep.Kind.COPY)
                 .extracting(span -> span.step().node())
                 .containsExactly(
-                        "input \"x\"", "input \"axes\"", "output \"scores\"", "output \"positive\"", "output \"items\"");
+                        "input \"x\"",
+                        "input \"axes\"",
+                        "output \"scores\"",
+                        "output \"positive\"",
+                        "output \"items\"");
         assertThat(profile.totals())
                 .filteredOn(span -> span.step().work().startsWith("Conv 3x3"))
                 .singleElement()

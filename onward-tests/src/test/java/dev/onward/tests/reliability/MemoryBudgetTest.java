@@ -133,7 +133,8 @@ class MemoryBudgetTest {
                 Session session = first.newSession()) {
             withRoom(10 * MIB, () -> {
                 assertYields(first, 8 * MIB);
-                assertThat(session.run(ONE, floatsIn(8 * MIB)).tensor(0).count()).isEqualTo(2 * MIB);
+                assertThat(session.run(ONE, floatsIn(8 * MIB)).tensor(0).count())
+                        .isEqualTo(2 * MIB);
                 assertYields(second, 8 * MIB);
                 assertThatThrownBy(() -> assertYields(second, 12 * MIB)).isInstanceOf(OutOfMemoryException.class);
                 assertYields(first, 8 * MIB);

@@ -172,8 +172,7 @@ final class Expressions {
             case Definition.Def function -> machine.call(function, arguments, keywords);
             case Definition.ClassDef named ->
                 new Tuple(arguments, List.copyOf(named.fields().keySet()));
-            case null ->
-                Aten.call(context, Aten.unqualified(name), arguments, keywords);
+            case null -> Aten.call(context, Aten.unqualified(name), arguments, keywords);
         };
     }
 

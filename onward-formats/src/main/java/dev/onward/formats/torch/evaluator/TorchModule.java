@@ -97,7 +97,8 @@ public final class TorchModule implements Script {
         Map<ElementType, Long> counts = new TreeMap<>();
         new Census(library, root)
                 .tensors().stream()
-                        .filter(tensor -> tensor.type().isFloat() && !tensor.sizes().isEmpty())
+                        .filter(tensor ->
+                                tensor.type().isFloat() && !tensor.sizes().isEmpty())
                         .forEach(tensor -> counts.merge(tensor.type(), tensor.count(), Long::sum));
         return counts.entrySet().stream()
                 .max(Map.Entry.comparingByValue())
