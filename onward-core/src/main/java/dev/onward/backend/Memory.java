@@ -101,10 +101,9 @@ public abstract class Memory {
     private void collect() {
         long start = System.nanoTime();
         if (start - nextCollection >= 0) {
-            long before = used();
-            Ownership.collect();
+            boolean found = Ownership.collect();
             long end = System.nanoTime();
-            nextCollection = used() < before ? end : end + REST_AFTER_FINDING_NOTHING * (end - start);
+            nextCollection = found ? end : end + REST_AFTER_FINDING_NOTHING * (end - start);
         }
     }
 

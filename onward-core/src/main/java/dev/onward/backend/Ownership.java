@@ -4,12 +4,14 @@ import java.lang.ref.Cleaner;
 import java.lang.ref.WeakReference;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** Frees what an object owns exactly once: when it is closed or, if that is forgotten, once it is unreachable. */
 public final class Ownership {
     private static final Cleaner CLEANER = Cleaner.create();
     private static final Set<Ownership> OPEN = ConcurrentHashMap.newKeySet();
+    private static final AtomicLong FORGOTTEN = new AtomicLong();
 
     private final WeakReference<Object> owner;
     private final Cleaner.Cleanable cleanable;
@@ -20,30 +22,39 @@ public final class Ownership {
         this.owner = new WeakReference<>(owner);
         this.free = free;
         OPEN.add(this);
-        this.cleanable = CLEANER.register(owner, this::free);
+        this.cleanable = CLEANER.register(owner, () -> free(true));
     }
 
     /** Returns once it is freed, by whichever thread. */
     public void close() {
-        cleanable.clean();
-        free();
+        try {
+            free(false);
+        } finally {
+            cleanable.clean();
+        }
     }
 
-    private synchronized void free() {
+    private synchronized void free(boolean forgotten) {
         Runnable action = free;
         free = null;
         if (action != null) {
             try {
                 action.run();
             } finally {
+                FORGOTTEN.addAndGet(forgotten ? 1 : 0);
                 OPEN.remove(this);
             }
         }
     }
 
-    /** Frees all that has been forgotten. The collector sees only the small owners, so it is in no hurry itself. */
-    static void collect() {
+    /**
+     * Frees all that has been forgotten, and returns whether there was any. The collector sees only the small owners, so
+     * it is in no hurry itself.
+     */
+    static boolean collect() {
+        long before = FORGOTTEN.get();
         System.gc();
-        OPEN.stream().filter(open -> open.owner.refersTo(null)).forEach(Ownership::free);
+        OPEN.stream().filter(open -> open.owner.refersTo(null)).forEach(open -> open.free(true));
+        return FORGOTTEN.get() > before;
     }
 }

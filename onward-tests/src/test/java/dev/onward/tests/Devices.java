@@ -19,11 +19,17 @@ public final class Devices {
     private Devices() {}
 
     public static List<Device> all() {
-        return List.of(Device.interpreter(), Device.cpu(), Device.cuda(0));
+        return chosen(Device.interpreter(), Device.cpu(), Device.cuda(0));
     }
 
     public static List<Device> fast() {
-        return List.of(Device.cpu(), Device.cuda(0));
+        return chosen(Device.cpu(), Device.cuda(0));
+    }
+
+    /** {@code -Donward.device=cuda} leaves out the others. */
+    private static List<Device> chosen(Device... devices) {
+        String only = System.getProperty("onward.device");
+        return only == null ? List.of(devices) : List.of(Device.parse(only));
     }
 
     public static boolean isUsable(Device device) {
