@@ -295,8 +295,7 @@ public final class GraphBuilder {
         for (int i = 0; i < count; i++) {
             Symbol symbol = Symbol.hostValue("?");
             symbols.add(symbol);
-            Expr bits = symbol.dim().to(type.isWide() ? Scalar.I64 : Scalar.I32);
-            elements.add(type.isFloat() ? bits.bitcast(type) : bits.to(type));
+            elements.add(Op.Read.valueOf(symbol, type));
         }
         add(new Op.Read(symbols), List.of(tensor), List.of());
         reads.put(tensor, elements);

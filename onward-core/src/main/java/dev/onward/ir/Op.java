@@ -52,7 +52,19 @@ public sealed interface Op {
     record Check(Expr condition, String message, List<List<Dim>> details) implements Op {}
 
     /** Gives each symbol the bits of one element of the input. */
-    record Read(List<Symbol> elements) implements Control {}
+    record Read(List<Symbol> elements) implements Control {
+        /** The element whose bits a symbol holds. */
+        public static Expr valueOf(Symbol symbol, Scalar type) {
+            Expr bits = symbol.dim().to(type.isWide() ? Scalar.I64 : Scalar.I32);
+            return type.isFloat() ? bits.bitcast(type) : bits.to(type);
+        }
+    }
+
+    /** Gives a symbol the bits of the input's element at an index, or 0 outside it. Only the planner makes these. */
+    record Peek(Symbol element, List<Dim> index) implements Control {}
+
+    /** Gives each symbol the bits of a host expression. Only the planner makes these. */
+    record Derive(List<Symbol> symbols, List<Expr> values) implements Control {}
 
     record If(Expr condition, Region then, Region otherwise) implements Control {}
 

@@ -26,8 +26,8 @@ sealed interface Datum {
         final Chunk chunk;
         final ElementType type;
         final long[] shape;
-        /** The same elements on the host, where they came from there. */
-        final @Nullable Tensor host;
+        /** The same elements on the host, where they came from there or have been fetched. */
+        volatile @Nullable Tensor host;
 
         Array(Chunk chunk, ElementType type, long[] shape, @Nullable Tensor host) {
             this.chunk = chunk;

@@ -7,7 +7,9 @@ import dev.onward.Port;
 import dev.onward.Tensor;
 import dev.onward.backend.DeviceFault;
 import dev.onward.backend.Exhausted;
+import dev.onward.ir.Dim;
 import dev.onward.ir.Elements;
+import dev.onward.ir.Expr;
 import dev.onward.ir.Node;
 import dev.onward.ir.Op;
 import dev.onward.ir.Stop;
@@ -159,6 +161,21 @@ final class Execution implements AutoCloseable {
                 }
                 for (int i = 0; i < elements.size(); i++) {
                     frame.host().set(elements.get(i), Elements.read(tensor.type(), tensor.data(), i));
+                }
+                yield List.of();
+            }
+            case Op.Peek(Symbol element, List<Dim> index) -> {
+                frame.host()
+                        .set(
+                                element,
+                                transfers.element(
+                                        (Datum.Array) inputs.getFirst(),
+                                        frame.host().evaluate(index)));
+                yield List.of();
+            }
+            case Op.Derive(List<Symbol> symbols, List<Expr> values) -> {
+                for (int i = 0; i < symbols.size(); i++) {
+                    frame.host().set(symbols.get(i), frame.host().evaluate(values.get(i)));
                 }
                 yield List.of();
             }

@@ -82,10 +82,12 @@ final class ScriptPlans implements Plans {
         List<Datum> leaves = call.leaves();
         Supplier<List<Type>> types =
                 () -> types(call, signature.types(general.tensors).iterator());
-        List<Type> exact = leaves.isEmpty() || leaves.size() != tensors.size() || !signature.hasFreeSizes()
+        List<Type> exact = leaves.isEmpty()
+                        || !call.items().getLast().leaves().isEmpty()
+                        || (leaves.size() == tensors.size() && !signature.hasFreeSizes())
                 ? null
                 : exactShapes.typesFor(
-                        tensors,
+                        leaves,
                         () -> acquire(general, types, leaves, answers).plan.release());
         return exact == null
                 ? acquire(general, types, leaves, answers)

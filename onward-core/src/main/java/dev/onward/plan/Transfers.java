@@ -21,6 +21,9 @@ import java.util.Map;
  * 0 for the empty one, so every operator that only moves or compares elements works on them unchanged.
  */
 final class Transfers {
+    /** A tensor of this size takes little longer to fetch than one of its elements. */
+    private static final int LARGEST_FETCHED_BYTES = 1 << 16;
+
     private final Stream stream;
     private final ChunkPool pool;
     private final List<String> strings = new ArrayList<>(List.of(""));
@@ -90,7 +93,27 @@ final class Transfers {
 
     /** The value on the host, without waiting for the device if it is there already. */
     Value peek(Datum datum) {
-        return datum instanceof Datum.Array array && array.host != null ? array.host : download(datum);
+        Tensor known = datum instanceof Datum.Array array ? array.host : null;
+        return known != null ? known : download(datum);
+    }
+
+    /** The bits of one element, or 0 outside the tensor. A small tensor stays on the host for the next. */
+    long element(Datum.Array array, long[] index) {
+        long position = 0;
+        for (int axis = 0; axis < index.length; axis++) {
+            if (index[axis] < 0 || index[axis] >= array.shape[axis]) {
+                return 0;
+            }
+            position = position * array.shape[axis] + index[axis];
+        }
+        if (array.type == ElementType.STRING || (array.host == null && array.bytes() > LARGEST_FETCHED_BYTES)) {
+            MemorySegment cell = Elements.allocate(array.type, 1);
+            stream.download(array.chunk.address + position * array.type.bytes(), cell);
+            return Elements.read(array.type, cell, 0);
+        }
+        Tensor whole = (Tensor) peek(array);
+        array.host = whole;
+        return Elements.read(array.type, whole.data(), position);
     }
 
     /** A copy on the device. */
