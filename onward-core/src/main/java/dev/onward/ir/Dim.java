@@ -20,6 +20,9 @@ public final class Dim {
     public static final Dim ZERO = new Dim(List.of(), 0);
     public static final Dim ONE = new Dim(List.of(), 1);
 
+    /** Squaring a size again and again would double its formula each time. */
+    private static final int MOST_FACTORS = 1 << 16;
+
     /** A coefficient times sorted factors. */
     public record Product(long coefficient, List<Atom> factors) {
         public Dim dim() {
@@ -184,6 +187,9 @@ public final class Dim {
         if (isConstant() || other.isConstant()) {
             return isConstant() ? other.times(offset) : times(other.offset);
         }
+        if ((long) factorCount() * other.factorCount() > MOST_FACTORS) {
+            throw new ArithmeticException("a size is too long a formula");
+        }
         List<Product> all = new ArrayList<>(times(other.offset).products);
         all.addAll(other.times(offset).products);
         for (Product a : products) {
@@ -195,6 +201,14 @@ public final class Dim {
             }
         }
         return collect(all, Math.multiplyExact(offset, other.offset));
+    }
+
+    private int factorCount() {
+        int count = 0;
+        for (Product product : products) {
+            count += product.factors.size();
+        }
+        return count;
     }
 
     private static Dim collect(List<Product> products, long offset) {

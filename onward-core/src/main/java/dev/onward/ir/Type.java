@@ -1,6 +1,7 @@
 package dev.onward.ir;
 
 import dev.onward.ElementType;
+import dev.onward.OnwardException;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -8,7 +9,14 @@ import org.jspecify.annotations.Nullable;
 /** What is known of a value when the graph is built. */
 public sealed interface Type {
     record Array(ElementType element, List<Dim> shape) implements Type {
+        /** Far more than can hold data, since 31 axes of two are too many elements. Work on shapes is cubic in it. */
+        public static final int MOST_AXES = 256;
+
         public Array {
+            if (shape.size() > MOST_AXES) {
+                throw new OnwardException(
+                        "expected a tensor of at most " + MOST_AXES + " axes, but found " + shape.size());
+            }
             shape = List.copyOf(shape);
         }
 

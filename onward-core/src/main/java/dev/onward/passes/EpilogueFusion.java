@@ -11,13 +11,16 @@ import dev.onward.ir.Symbol;
 import dev.onward.ir.Term;
 import dev.onward.ir.Val;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.BiPredicate;
 
 /**
@@ -34,13 +37,20 @@ public record EpilogueFusion(BiPredicate<Pattern, Pointwise> accepts) implements
         Set<Val> absorbed = new HashSet<>();
         Map<Val, Node> replacements = new HashMap<>();
         List<Node> nodes = new ArrayList<>();
-        for (int at = 0; at < stretch.nodes().size(); at++) {
-            Node node = stretch.nodes().get(at);
+        IdentityHashMap<Node, Integer> positions = new IdentityHashMap<>();
+        stretch.nodes().forEach(node -> positions.put(node, positions.size()));
+        for (Node node : stretch.nodes()) {
             if (node.op() instanceof Op.Fused fused && !(fused.pattern() instanceof Pattern.Concat)) {
                 Cone cone = new Cone(stretch, node, fused.pattern());
-                for (Node next : stretch.nodes().subList(at + 1, stretch.nodes().size())) {
-                    if (!absorbed.contains(next.output()) && cone.add(next) && cone.isClosed(next)) {
-                        cone.propose(next, accepts);
+                // Only a reader of a member can join, so the other nodes are never looked at.
+                TreeSet<Node> readers = new TreeSet<>(Comparator.comparing(positions::get));
+                readers.addAll(stretch.users(node.output()));
+                for (Node next; (next = readers.pollFirst()) != null; ) {
+                    if (!absorbed.contains(next.output()) && cone.add(next)) {
+                        readers.addAll(stretch.users(next.output()));
+                        if (cone.isClosed(next)) {
+                            cone.propose(next, accepts);
+                        }
                     }
                 }
                 absorbed.addAll(cone.absorbed);
