@@ -37,6 +37,15 @@ public record Axes(List<Symbol> symbols, List<Dim> extents) {
                 positions.stream().map(extents::get).toList());
     }
 
+    /** These axes, with a new last one that counts runs of the old. */
+    public Axes inRunsOf(int run) {
+        List<Symbol> newSymbols = new ArrayList<>(symbols);
+        List<Dim> newExtents = new ArrayList<>(extents);
+        newExtents.set(rank() - 1, extents.getLast().floorDiv(run));
+        newSymbols.set(rank() - 1, Symbol.index(newExtents.getLast()));
+        return new Axes(newSymbols, newExtents);
+    }
+
     /** A guess at the number of points, for cost models. */
     public double typicalCount() {
         return typicalCount(extents);

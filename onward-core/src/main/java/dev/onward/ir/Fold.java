@@ -68,7 +68,7 @@ public record Fold(
                 .toList();
     }
 
-    List<Expr> results() {
+    public List<Expr> results() {
         if (axes.extents().stream().anyMatch(extent -> extent.is(0))) {
             return initial;
         }
@@ -86,20 +86,30 @@ public record Fold(
         return results;
     }
 
-    /** One serial loop that does the work of several over the same axes. Its accumulators are theirs, in order. */
+    /** One loop that does the work of several over the same axes. Its accumulators are theirs, in order. */
     public static Fold jam(List<Fold> folds) {
-        List<Symbol> accumulators = new ArrayList<>();
-        List<Expr> initial = new ArrayList<>();
-        List<Expr> next = new ArrayList<>();
+        Fold all = new Fold(
+                folds.getFirst().axes,
+                new ArrayList<>(),
+                new ArrayList<>(),
+                new ArrayList<>(),
+                new ArrayList<>(),
+                new ArrayList<>());
+        boolean parallel = folds.stream().allMatch(Fold::isParallel);
         for (Fold fold : folds) {
             List<Symbol> own = symbols(fold.initial);
-            accumulators.addAll(own);
-            initial.addAll(fold.initial);
-            next.addAll(new Rewriter()
-                    .bindVariables(fold.accumulators, variables(own, fold.initial))
-                    .applyAll(fold.next));
+            Rewriter renamed = new Rewriter().bindVariables(fold.accumulators, variables(own, fold.initial));
+            all.accumulators.addAll(own);
+            all.initial.addAll(fold.initial);
+            if (parallel) {
+                List<Symbol> others = symbols(fold.initial);
+                all.others.addAll(others);
+                all.merged.addAll(renamed.bindVariables(fold.others, variables(others, fold.initial))
+                        .applyAll(fold.merged));
+            }
+            all.next.addAll(renamed.applyAll(fold.next));
         }
-        return new Fold(folds.getFirst().axes, accumulators, initial, next, List.of(), List.of());
+        return all;
     }
 
     public boolean isParallel() {

@@ -120,6 +120,20 @@ final class Code {
         throw new IllegalStateException(symbol + " is used outside the block that defines it");
     }
 
+    boolean knows(Object key) {
+        return known(key) != null;
+    }
+
+    private @Nullable List<Operand> known(Object key) {
+        for (Block block = current; block != null; block = block.parent) {
+            List<Operand> known = block.known.get(key);
+            if (known != null) {
+                return known;
+            }
+        }
+        return null;
+    }
+
     void remember(List<?> keys, List<List<Operand>> values) {
         for (int i = 0; i < keys.size(); i++) {
             current.known.put(keys.get(i), values.get(i));
@@ -128,11 +142,9 @@ final class Code {
 
     /** Reuses what is known under {@code key}, or writes it outside every loop in which {@code symbols} are fixed. */
     List<Operand> once(Object key, Set<Symbol> symbols, Supplier<List<Operand>> write) {
-        for (Block block = current; block != null; block = block.parent) {
-            List<Operand> known = block.known.get(key);
-            if (known != null) {
-                return known;
-            }
+        List<Operand> known = known(key);
+        if (known != null) {
+            return known;
         }
         Block start = current;
         while (current.kind == Kind.LOOP

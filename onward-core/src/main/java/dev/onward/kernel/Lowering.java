@@ -130,9 +130,12 @@ final class Lowering {
     /** Evaluates the elements of a run in step, through shared loops and branches, so that they can share loads. */
     private List<Operand> siblings(List<Expr> exprs) {
         for (List<Expr> group : run > 1 ? Siblings.of(exprs) : List.<List<Expr>>of()) {
+            if (code.knows(group.getFirst())) {
+                continue;
+            }
             if (group.getFirst().term() instanceof Term.Branch) {
                 code.remember(group, branches(group).stream().map(List::of).toList());
-            } else {
+            } else if (!code.knows(((Term.Result) group.getFirst().term()).fold())) {
                 List<Fold> folds = group.stream()
                         .map(result -> ((Term.Result) result.term()).fold())
                         .distinct()
@@ -147,6 +150,11 @@ final class Lowering {
             }
         }
         return values(exprs);
+    }
+
+    /** Computes the elements of a run here, for use further in. */
+    void evaluate(List<Expr> exprs) {
+        siblings(exprs);
     }
 
     private List<Operand> values(List<Expr> exprs) {

@@ -36,6 +36,9 @@ public final class MapLowering {
     /** Beyond this a thread has enough to do with one element. */
     private static final int LARGEST_COST_IN_A_RUN = 1024;
 
+    private static final int MOST_PARTS_IN_A_RUN = 100;
+    private static final int FEWEST_TEAMS = 128;
+
     private final Map<Val, View> flatViews = new HashMap<>();
     private final List<Dim> shape;
     private final View output;
@@ -192,15 +195,7 @@ public final class MapLowering {
         Lowering lowering = start(team);
         Local task = lowering.code().local(Scalar.I32);
         if (team > 1) {
-            Runnable store = () -> lowering.store(output, index, List.of(body));
-            lowering.bind(rowAxes(true), task);
-            if (rowAxes(false).rank() > 0) {
-                lowering.share(rowAxes(false), store);
-            } else {
-                lowering.value(body);
-                lowering.inOneLane(store);
-            }
-            return finish(lowering, task, rowAxes(true));
+            return inTeams(lowering, task, team);
         }
         int run = runLength();
         if (run == 1
@@ -216,40 +211,96 @@ public final class MapLowering {
             index = flat.index();
             run = runLength();
         }
-        List<Expr> values = List.of(body);
-        if (run > 1) {
-            int last = axes.rank() - 1;
-            Dim runs = axes.extents().getLast().floorDiv(run);
-            Symbol inner = axes.symbols().getLast();
-            Symbol outer = Symbol.index(runs);
-            Dim start = outer.dim().times(run);
-            values = IntStream.range(0, run)
-                    .mapToObj(i -> new Rewriter().bind(inner, start.plus(i)).apply(body))
-                    .toList();
-            index = new Rewriter().bind(inner, start).applyDims(index);
-            axes = new Axes(Indices.with(axes.symbols(), last, outer), Indices.with(axes.extents(), last, runs));
-            lowering.loadInRunsOf(run);
-        }
-        lowering.bind(axes, task);
+        Axes tasks = run > 1 ? axes.inRunsOf(run) : axes;
+        List<Expr> values = inRuns(lowering, axes, tasks, run);
+        lowering.bind(tasks, task);
         lowering.store(output, index, values);
-        return finish(lowering, task, axes);
+        return finish(lowering, task, tasks);
+    }
+
+    /** A team reduces a row and then writes it, or else reduces a few adjacent results. */
+    private Call inTeams(Lowering lowering, Local task, int team) {
+        Axes rows = rowAxes(true);
+        Axes rest = rowAxes(false);
+        int foldRun = foldRun(team);
+        if (rest.rank() > 0) {
+            int run = Math.min(foldRun, widestRun(rest));
+            Axes shared = run > 1 ? rest.inRunsOf(run) : rest;
+            body = foldRun > 1 ? new FoldRuns(foldRun).apply(body) : body;
+            List<Expr> values = inRuns(lowering, rest, shared, run);
+            lowering.loadInRunsOf(foldRun);
+            lowering.bind(rows, task);
+            lowering.share(shared, () -> lowering.store(output, index, values));
+            return finish(lowering, task, rows);
+        }
+        int run = folds.stream().allMatch(this::isContiguous) ? 1 : atLeastTasks(widestRun(rows), FEWEST_TEAMS);
+        Axes tasks = run > 1 ? rows.inRunsOf(run) : rows;
+        body = foldRun > 1 ? new FoldRuns(foldRun).apply(body) : body;
+        List<Expr> values = inRuns(lowering, rows, tasks, run);
+        lowering.loadInRunsOf(Math.max(run, foldRun));
+        lowering.bind(tasks, task);
+        lowering.evaluate(values);
+        lowering.inOneLane(() -> lowering.store(output, index, values));
+        return finish(lowering, task, tasks);
+    }
+
+    /** The body at each place of a run along the last of some axes. The index moves to the run's start. */
+    private List<Expr> inRuns(Lowering lowering, Axes whole, Axes runs, int run) {
+        if (run == 1) {
+            return List.of(body);
+        }
+        Symbol inner = whole.symbols().getLast();
+        Dim start = runs.index().getLast().times(run);
+        index = new Rewriter().bind(inner, start).applyDims(index);
+        lowering.loadInRunsOf(run);
+        return IntStream.range(0, run)
+                .mapToObj(i -> new Rewriter().bind(inner, start.plus(i)).apply(body))
+                .toList();
     }
 
     /** How many adjacent elements each thread writes, so that its accesses are wide. */
     private int runLength() {
-        if (axes.rank() == 0
-                || cost > LARGEST_COST_IN_A_RUN
-                || Walker.parts(body).size() > 100) {
+        return cost > LARGEST_COST_IN_A_RUN ? 1 : atLeastTasks(widestRun(axes), folds.isEmpty() ? MANY / 2 : 2 * MANY);
+    }
+
+    private int widestRun(Axes over) {
+        if (over.rank() == 0
+                || Walker.parts(body).size() > MOST_PARTS_IN_A_RUN
+                || !Objects.equals(
+                        Dim.ONE, index.getFirst().slope(over.symbols().getLast()))) {
             return 1;
         }
-        int run = Math.min(8, 16 / output.type().bytes());
-        boolean adjacent =
-                Objects.equals(Dim.ONE, index.getFirst().slope(axes.symbols().getLast()));
-        while (run > 1 && !(adjacent && axes.extents().getLast().isMultipleOf(run))) {
+        int run = Math.min(8, 16 / (folds.isEmpty() ? output.type().bytes() : narrowestBytes()));
+        while (!over.extents().getLast().isMultipleOf(run)) {
             run /= 2;
         }
-        while (run > 1 && axes.count().isAtMost(Dim.of((long) run * MANY / 2))) {
+        return run;
+    }
+
+    private int narrowestBytes() {
+        return flatViews.values().stream()
+                .mapToInt(view -> view.type().bytes())
+                .reduce(output.type().bytes(), Math::min);
+    }
+
+    private int atLeastTasks(int widest, long tasks) {
+        int run = widest;
+        while (run > 1 && axes.count().isAtMost(Dim.of(run * tasks))) {
             run /= 2;
+        }
+        return run;
+    }
+
+    /** How many adjacent elements a lane takes in each step of the folds, with most lanes still busy. */
+    private int foldRun(int team) {
+        int run = Walker.parts(body).size() > MOST_PARTS_IN_A_RUN ? 1 : Math.min(8, 16 / narrowestBytes());
+        for (Fold fold : folds) {
+            while (run > 1
+                    && !(isContiguous(fold)
+                            && fold.axes().extents().getLast().isMultipleOf(run)
+                            && 3 * fold.axes().typicalCount() >= 2.0 * team * run)) {
+                run /= 2;
+            }
         }
         return run;
     }
@@ -267,7 +318,10 @@ public final class MapLowering {
         if (rowAxes(false).rank() == 0 && rows >= MANY && !folds.stream().allMatch(this::isContiguous)) {
             return 1;
         }
-        return longest >= 2 * BLOCK && rows < MANY / 8.0 ? BLOCK : WARP;
+        // A warp takes up to eight adjacent elements in each lane.
+        return longest >= (folds.stream().allMatch(this::isContiguous) ? 6 : 2) * BLOCK && rows < MANY / 8.0
+                ? BLOCK
+                : WARP;
     }
 
     private boolean isContiguous(Fold fold) {

@@ -21,7 +21,8 @@ public sealed interface Stmt {
 
     record If(Operand condition, List<Stmt> then, List<Stmt> otherwise) implements Stmt {}
 
-    /** Counts an I32 from {@code from} to below {@code to}, neither of which the body changes. */
+    /** Counts an I32 from {@code from} to below {@code to}, neither of which the body changes. With a step above
+     * 1, it starts below that step. */
     record For(Local index, Operand from, Operand to, int step, List<Stmt> body) implements Stmt {}
 
     /** Runs {@code test}, and then the body and itself again if the condition holds. */

@@ -66,7 +66,10 @@ public record NormFolding(Predicate<Pattern> sumsRows, BiConsumer<Pattern, Val> 
     private void fold(Stretch stretch, Val value, RowFunction norm, Map<Val, Node> replacements) {
         Node producer = replacements.getOrDefault(norm.source(), stretch.producer(norm.source()));
         Dim columns = value.dim(-1);
-        if (producer == null || !isAble(producer) || producer.outputs().size() > 1 || !columns.isMultipleOf(Pointwise.SUMMED_COLUMNS)) {
+        if (producer == null
+                || !isAble(producer)
+                || producer.outputs().size() > 1
+                || !columns.isMultipleOf(Pointwise.SUMMED_COLUMNS)) {
             return;
         }
         Dim pairs = columns.floorDiv(Pointwise.SUMMED_COLUMNS).times(2);

@@ -17,7 +17,6 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Moves products with constant weights across the reshapes and transposes that only rearrange rows. A product that
@@ -43,7 +42,9 @@ public final class RowOrder implements Pass {
 
     private static void reorder(Stretch stretch, Node node, Pattern.MatMul product, Map<Val, List<Node>> replacements) {
         Node last = node;
-        for (Node next = stretch.onlyUser(node.output()); next != null && isRowView(next); next = stretch.onlyUser(next.output())) {
+        for (Node next = stretch.onlyUser(node.output());
+                next != null && isRowView(next);
+                next = stretch.onlyUser(next.output())) {
             last = next;
         }
         if (feedsArithmetic(stretch, last.output())) {
@@ -92,7 +93,9 @@ public final class RowOrder implements Pass {
     /** Follows a load back through views of rows, but not past any of the {@code ends}. */
     private static Term.Load origin(Stretch stretch, Term.Load load, Collection<Val> ends) {
         Term.Load found = load;
-        for (Node view = stretch.producer(load.tensor()); view != null && !ends.contains(view.output()) && isRowView(view); view = stretch.producer(found.tensor())) {
+        for (Node view = stretch.producer(load.tensor());
+                view != null && !ends.contains(view.output()) && isRowView(view);
+                view = stretch.producer(found.tensor())) {
             Op.Map map = (Op.Map) view.op();
             Term.Load step = (Term.Load) map.body().term();
             found = new Term.Load(

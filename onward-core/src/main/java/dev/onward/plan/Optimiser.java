@@ -8,6 +8,7 @@ import dev.onward.ir.Pattern;
 import dev.onward.ir.Pointwise;
 import dev.onward.ir.Val;
 import dev.onward.kernel.ScalarFunction;
+import dev.onward.passes.ConcatNesting;
 import dev.onward.passes.EpilogueFusion;
 import dev.onward.passes.MapFusion;
 import dev.onward.passes.NormFolding;
@@ -43,7 +44,8 @@ final class Optimiser {
     Stretch optimise(Stretch stretch) {
         List<Pass> passes = new ArrayList<>();
         if (compiler.passes) {
-            passes.addAll(List.of(new ScaleFolding(), new PointwiseHoisting(), new ScaleFolding()));
+            passes.addAll(
+                    List.of(new ScaleFolding(), new PointwiseHoisting(), new ScaleFolding(), new ConcatNesting()));
             passes.addAll(compiler.backend.passes());
         }
         passes.add(this::claim);
