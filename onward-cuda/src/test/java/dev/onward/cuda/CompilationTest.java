@@ -1,9 +1,5 @@
 package dev.onward.cuda;
 
-import dev.onward.cuda.compile.Choices;
-import dev.onward.cuda.compile.KernelCache;
-import java.nio.file.Path;
-
 import static dev.onward.ElementType.FLOAT32;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
@@ -13,6 +9,8 @@ import dev.onward.OnwardException;
 import dev.onward.Precision;
 import dev.onward.Tensor;
 import dev.onward.backend.Claim;
+import dev.onward.cuda.compile.Choices;
+import dev.onward.cuda.compile.KernelCache;
 import dev.onward.cuda.compile.Library;
 import dev.onward.cuda.driver.Chip;
 import dev.onward.cuda.driver.Nvrtc;
@@ -35,6 +33,7 @@ import dev.onward.kernel.ScalarFunction;
 import dev.onward.kernel.Schedule;
 import dev.onward.kernel.View;
 import dev.onward.ops.Activations;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
@@ -61,7 +60,11 @@ class CompilationTest {
         Nvrtc nvrtc = nvrtc();
         Chip chip = new Chip(capability, 100);
         Library library = new Library();
-        addConvolution(new Products(new Products.Setting(chip, precision, new Choices(new KernelCache(cache, 0), "any", false), new AtomicBoolean()), library, _ -> 0));
+        addConvolution(new Products(
+                new Products.Setting(
+                        chip, precision, new Choices(new KernelCache(cache, 0), "any", false), new AtomicBoolean()),
+                library,
+                _ -> 0));
         Val x = Val.of(new Type.Array(ElementType.FLOAT16, Dim.list(64, 1024)));
         addMap(library, x, index -> x.at(index).tanh().to(Scalar.I64).div(3).to(Scalar.F32));
         addMap(

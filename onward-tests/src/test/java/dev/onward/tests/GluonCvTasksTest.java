@@ -119,7 +119,8 @@ class GluonCvTasksTest {
         int stride = 3 * WIDTH * 3;
         byte[] pixels = new byte[2 * HEIGHT * stride];
         for (int i = 0; i < pixels.length; i++) {
-            pixels[i] = (byte) Math.round(127.5 + LEVELS * planes[(i % 3 * HEIGHT + i / stride / 2) * WIDTH + i % stride / 9]);
+            pixels[i] = (byte) Math.round(
+                    127.5 + LEVELS * planes[(i % 3 * HEIGHT + i / stride / 2) * WIDTH + i % stride / 9]);
         }
         return Image.frame(pixels, 3 * WIDTH, 2 * HEIGHT, stride, PixelFormat.RGB);
     }
@@ -135,7 +136,9 @@ class GluonCvTasksTest {
         Raw raw;
         try (Pipeline steps = STEPS.compile(Devices.on(device));
                 Model model = Model.load(file, Devices.on(device))) {
-            Image image = enlarged(OnnxValues.read(file.resolveSibling("test_data_set_0/input_0.pb"), model.inputs().getFirst()));
+            Image image = enlarged(OnnxValues.read(
+                    file.resolveSibling("test_data_set_0/input_0.pb"),
+                    model.inputs().getFirst()));
             raw = new Raw(model.run(steps.run(image).reshape(1, 3, HEIGHT, WIDTH)), image);
         }
         Image image = raw.image;
@@ -156,7 +159,8 @@ class GluonCvTasksTest {
 
         // Without its last head the graph gives what GluonCV's SSD and YOLO do.
         String graph = Files.readString(file);
-        String threeHeads = graph.replaceFirst("(\"heads\":\\s*\\[(\\s*\\[[^]]*],){2}\\s*\\[[^]]*]),\\s*\\[[^]]*]", "$1");
+        String threeHeads =
+                graph.replaceFirst("(\"heads\":\\s*\\[(\\s*\\[[^]]*],){2}\\s*\\[[^]]*]),\\s*\\[[^]]*]", "$1");
         assertThat(threeHeads.length()).isLessThan(graph.length());
         Files.copy(file.resolveSibling("model.params"), folder.resolve("model.params"));
         try (Detector detector = Detector.load(Files.writeString(folder.resolve("model.json"), threeHeads), options)) {

@@ -102,7 +102,9 @@ class ImageStepsTest {
                 boxed,
                 boxed.colour(PixelFormat.RGB).then(scaled).channelsFirst(),
                 boxed.then(scaled).colour(PixelFormat.RGB),
-                none.colour(PixelFormat.RGB).resize(37, 41, Resampler.OPENCV_LINEAR).channelsFirst(),
+                none.colour(PixelFormat.RGB)
+                        .resize(37, 41, Resampler.OPENCV_LINEAR)
+                        .channelsFirst(),
                 none.resize(90, 50, Resampler.OPENCV_LINEAR).flipVertically(),
                 none.flipVertically().resize(90, 50, Resampler.OPENCV_LINEAR),
                 boxed.convert(FLOAT32).then(scaled),
@@ -141,7 +143,8 @@ class ImageStepsTest {
                 Arena arena = Arena.ofConfined()) {
             Image white = Image.frame(arena.allocate(12).fill((byte) 255), 2, 2, 6, PixelFormat.RGB);
             assertThat(floats.run(white).toFloatArray()).containsOnly(1);
-            assertThatThrownBy(() -> floats.run(dot, new float[5])).hasMessageContaining("480000 elements, but found 5");
+            assertThatThrownBy(() -> floats.run(dot, new float[5]))
+                    .hasMessageContaining("480000 elements, but found 5");
             assertThatThrownBy(() -> bytes.run(dot, new float[480_000])).hasMessageContaining("they give uint8");
         }
         assertThatThrownBy(() -> floats.run(dot)).hasMessageContaining("closed");

@@ -48,7 +48,8 @@ final class Grid {
         this.height = (int) frame.height().value();
         this.left = (int) -frame.left().value();
         this.top = (int) -frame.top().value();
-        this.fill = (int) Images.quantise(Expr.of(Scalar.F32, frame.fill()), UINT8).bits();
+        this.fill =
+                (int) Images.quantise(Expr.of(Scalar.F32, frame.fill()), UINT8).bits();
         this.columns = new Axis(sourceWidth, (int) frame.innerWidth().value());
         this.rows = new Axis(sourceHeight, (int) frame.innerHeight().value());
         for (int y = 0; y < rows.sources.length; y++) {

@@ -63,7 +63,9 @@ final class OnePass {
     /** The input through which a graph takes the result. */
     Port port(String name) {
         ElementType type = recipe.isFloat() ? FLOAT32 : UINT8;
-        return recipe.isPlanar() ? Port.tensor(name, type, CHANNELS, -1, -1) : Port.tensor(name, type, -1, -1, CHANNELS);
+        return recipe.isPlanar()
+                ? Port.tensor(name, type, CHANNELS, -1, -1)
+                : Port.tensor(name, type, -1, -1, CHANNELS);
     }
 
     boolean isFloat() {

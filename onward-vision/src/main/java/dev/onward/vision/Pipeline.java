@@ -21,13 +21,16 @@ public final class Pipeline implements AutoCloseable {
     private final Map<Variants.Kind, OnePass> passes;
 
     Pipeline(Steps steps, LoadOptions options) {
-        this.variants = new Variants(steps, options, kind -> Model.compile(
-                SourceModel.of(List.of(kind.port("image")), List.of(RESULT), (g, inputs) -> {
-                    g.origin("the image steps");
-                    return List.of(steps.apply(Canvas.of(g, inputs.getFirst(), kind.format()))
-                            .result());
-                }),
-                options));
+        this.variants = new Variants(
+                steps,
+                options,
+                kind -> Model.compile(
+                        SourceModel.of(List.of(kind.port("image")), List.of(RESULT), (g, inputs) -> {
+                            g.origin("the image steps");
+                            return List.of(steps.apply(Canvas.of(g, inputs.getFirst(), kind.format()))
+                                    .result());
+                        }),
+                        options));
         this.passes = OnePass.of(steps, options);
     }
 

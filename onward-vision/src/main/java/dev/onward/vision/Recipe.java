@@ -59,7 +59,8 @@ record Recipe(
 
     Optional<Recipe> coloured(PixelFormat target) {
         return target.channels() == CHANNELS
-                ? Optional.of(new Recipe(target, sizing, target == format ? channels : channels.reversed(), isFloat, isPlanar, true))
+                ? Optional.of(new Recipe(
+                        target, sizing, target == format ? channels : channels.reversed(), isFloat, isPlanar, true))
                 : Optional.empty();
     }
 
@@ -69,8 +70,8 @@ record Recipe(
             return Optional.empty();
         }
         List<Channel> scaled = IntStream.range(0, CHANNELS)
-                .mapToObj(i -> new Channel(
-                        channels.get(i).source, (float) shifts[i % shifts.length], (float) divisors[i % divisors.length]))
+                .mapToObj(i -> new Channel(channels.get(i).source, (float) shifts[i % shifts.length], (float)
+                        divisors[i % divisors.length]))
                 .toList();
         return Optional.of(new Recipe(format, sizing, scaled, true, isPlanar, true));
     }

@@ -100,7 +100,9 @@ public final class Steps {
     public Steps letterbox(int width, int height, Resampler resampler, double fill) {
         Decoder.requireSize(width, height);
         BiFunction<Dim, Dim, Recipe.Frame> framing = (across, down) -> {
-            Expr scale = Expr.of(F64, width).div(across.to(F64)).min(Expr.of(F64, height).div(down.to(F64)));
+            Expr scale = Expr.of(F64, width)
+                    .div(across.to(F64))
+                    .min(Expr.of(F64, height).div(down.to(F64)));
             BiFunction<Dim, Integer, Dim> fitted = (size, most) ->
                     Dim.of(size.to(F64).mul(scale).round().to(I64)).max(1).min(most);
             return centred(fitted.apply(across, width), fitted.apply(down, height), width, height, fill);
@@ -147,7 +149,13 @@ public final class Steps {
         Dim across = Dim.of(width);
         Dim down = Dim.of(height);
         return new Recipe.Frame(
-                innerWidth, innerHeight, start.apply(innerWidth, across), start.apply(innerHeight, down), across, down, fill);
+                innerWidth,
+                innerHeight,
+                start.apply(innerWidth, across),
+                start.apply(innerHeight, down),
+                across,
+                down,
+                fill);
     }
 
     private static Canvas window(Canvas c, Recipe.Frame frame) {

@@ -18,7 +18,7 @@ public final class Choices {
     /** A system property with a seed, which makes every choice arbitrary, so that tests meet all kinds of tile. */
     public static final String ARBITRARY = "onward.cuda.arbitrary";
 
-    private static final int CANDIDATES = 24;
+    private static final int CANDIDATES = 16;
     private static final int MOST_LAYERS = 8192;
 
     private final KernelCache cache;

@@ -85,6 +85,10 @@ public final class Nvrtc {
 
     /** An image that the driver can load. */
     public byte[] compile(String source, List<String> options) {
+        return ExitGuard.during(() -> compileNow(source, options));
+    }
+
+    private byte[] compileNow(String source, List<String> options) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment handle = arena.allocate(JAVA_LONG);
             long text = arena.allocateFrom(source).address();

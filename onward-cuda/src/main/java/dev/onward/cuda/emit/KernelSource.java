@@ -99,6 +99,18 @@ public final class KernelSource {
                 }
                 line("}");
             }
+            case Stmt.For(Local index, Operand from, Operand.Literal(var _, long end), int step, List<Stmt> body)
+            when step > 1 -> {
+                // Every lane takes the same turns, so their loads can be in flight together, and later loops reuse
+                // them.
+                line(
+                        "_Pragma(\"unroll %d\") for (u32 first = 0; first < %d; first += %d) {",
+                        end <= 8L * step || body.size() < 40 ? 8 : 1, end, step);
+                line("const i32 %s = first + %s;", index, from);
+                line("if (first + %d <= %d || %s < %d) {", step, end, index, end);
+                write(body);
+                line("} }");
+            }
             case Stmt.For(Local index, Operand from, Operand to, int step, List<Stmt> body) -> {
                 line("for (i32 %s = %s; %s < %s; %s += %d) {", index, from, index, to, index, step);
                 write(body);

@@ -29,7 +29,7 @@ final class DepthwiseLauncher implements Launcher {
 
     private final Products products;
     private final List<Window.Axis> window;
-    private final View input;
+    private final List<Rows> tensors;
     private final View output;
     private final List<Dim> sizes;
     private final int chunks;
@@ -42,9 +42,10 @@ final class DepthwiseLauncher implements Launcher {
         Product product = claim.product();
         products = claim.products();
         window = product.window(2);
-        input = firstSite.inputs().getFirst();
+        View input = firstSite.inputs().getFirst();
         output = site.output();
         sizes = Indices.join(product.spatial(input.shape(), 2), product.spatial(output.shape(), 2));
+        tensors = List.of(Rows.of(input, claim, product), Rows.of(output, claim, product));
         chunks = Math.ceilDiv(product.columns(), CHUNK);
         depth = first == null ? 0 : first.channels();
         constants[0] = products.upload(inChunks(Indices.join(taps(product), Weights.vectorsOf(product, site))));
@@ -132,9 +133,7 @@ final class DepthwiseLauncher implements Launcher {
         problem.add(binding.size(output.shape().get(1)));
         sizes.forEach(size -> problem.add(binding.size(size)));
         window.forEach(axis -> problem.add(binding.size(axis.before())));
-        for (View view : List.of(input, output)) {
-            problem.add(binding.address(view), binding.size(view.rowPitch(1, 8)));
-        }
+        tensors.forEach(rows -> problem.add(rows.address(binding), rows.pitch(binding)));
         long blocks = binding.size(output.shape().getFirst()) * down * across * chunks;
         return new KernelLaunch(stream, Objects.requireNonNull(kernels.get(tile)), blocks, tile.threads())
                 .with(problem.add(constants).toArray());

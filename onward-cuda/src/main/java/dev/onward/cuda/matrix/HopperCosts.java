@@ -13,9 +13,17 @@ record HopperCosts(HopperWork work, int multiprocessors) {
         double tilesInTurn = Math.max(rounds, Math.ceil(tiles * shape.cluster() / multiprocessors));
         double instructions = steps * taps * layer.blockDepth() / 16 * shape.blocksPerGroup();
         double math = instructions * shape.warpgroups() * Math.max(shape.columns() / 2, 16 + shape.columns() / 4);
-        double inputBytes = steps * (double) layer.inputRows(shape.rows(), shape.halo()) * layer.blockDepth() * 2;
-        double weightBytes =
-                tile.resident() ? 0 : steps * taps * shape.columns() * layer.blockDepth() * (shape.pair() ? 1 : 2);
+        double inputBytes = steps
+                * (double) layer.inputRows(shape.rows(), shape.halo())
+                * layer.blockDepth()
+                * (shape.sharing() == HopperTile.Sharing.INPUTS ? 1 : 2);
+        double weightBytes = tile.resident()
+                ? 0
+                : steps
+                        * taps
+                        * shape.columns()
+                        * layer.blockDepth()
+                        * (shape.sharing() == HopperTile.Sharing.WEIGHTS ? 1 : 2);
         double elements = (double) shape.rows() * shape.columns() / shape.split();
 
         double throughput = 0.25 * tilesInTurn * (math + Math.max(math, (inputBytes + weightBytes) / 40));
@@ -26,6 +34,6 @@ record HopperCosts(HopperWork work, int multiprocessors) {
         double splitting = shape.cluster() == 1 ? 0 : 500 + (shape.split() - 1) * (220 + 0.19 * elements);
         double start = 160.0 * shape.warpgroups() * Math.ceil(clusters * shape.cluster() / multiprocessors);
         // Resident weights load while the kernel before this one is still running.
-        return throughput + traffic + latency + splitting + start + (tile.resident() ? 0 : 720);
+        return throughput + traffic + latency + splitting + start + (tile.resident() ? 0 : 400) + (rounds == 1 && tile.sharedBytes() > 113 << 10 && clusters * shape.cluster() > multiprocessors / 2.0 ? 700 : 0);
     }
 }

@@ -92,7 +92,8 @@ final class HopperJoints {
                 group.map(HopperJoints::claim),
                 group.first().epilogue().others().size(),
                 group.first().epilogue().perChannel().size(),
-                0);
+                0,
+                false);
         int multiprocessors = first.products().chip().multiprocessors();
         return areAlike(group.next())
                 && claim(group.next().getFirst()).layer().plain()

@@ -33,7 +33,9 @@ final class HopperLauncher implements Launcher {
     private final Products products;
     private final HopperWork work;
     private final Dim rows;
-    private final List<View> others;
+    private final HopperGroup<Rows> inputs;
+    private final List<Rows> outputs;
+    private final List<Rows> others;
     private final List<Boolean> stored;
     private final boolean reversed;
     private final long[] constants = new long[4];
@@ -49,12 +51,18 @@ final class HopperLauncher implements Launcher {
                 group,
                 site.others().size(),
                 site.perChannel().size(),
-                site.epilogue().body().size());
+                site.epilogue().body().size(),
+                site.sumsRead() != null);
         rows = group.first().product().rows();
-        others = group.shortcut() == null ? site.others() : List.of();
+        inputs = sites.map(each -> rows(each.inputs().getFirst()));
+        outputs = sites.parts().stream().map(each -> rows(each.output())).toList();
+        others = group.shortcut() == null
+                ? site.others().stream().map(this::rows).toList()
+                : List.of();
         reversed = products.nextDirection();
         this.stored = stored;
         constants[0] = products.upload(HopperWeights.main(group, work));
+
         constants[2] = products.upload(HopperWeights.vectors(group, work, site));
         if (!group.next().isEmpty()) {
             constants[1] = products.upload(HopperWeights.next(group, work));
@@ -87,23 +95,23 @@ final class HopperLauncher implements Launcher {
     private KernelLaunch launch(Binding binding, CudaStream stream, HopperLayer layer, HopperTile tile) {
         HopperTile.Shape shape = tile.shape();
         Claim.Site site = sites.first();
+        long blocks = tile.clusters(layer, products.chip().multiprocessors()) * shape.cluster();
         Words problem = new Words()
                 .add(layer.rows(shape.halo()), shape.rowBlocks(layer), reversed ? 1 : 0)
                 .add(constants)
                 .add(address(binding, site.sumsRead()), address(binding, site.sumsWritten()));
         for (int part = 0; part < stored.size(); part++) {
-            View output = sites.parts().get(part).output();
-            problem.add(stored.get(part) ? binding.address(output) : 0, pitchBytes(binding, output));
+            Rows output = outputs.get(part);
+            problem.add(stored.get(part) ? output.address(binding) : 0, 2 * output.pitch(binding));
         }
-        others.forEach(other -> problem.add(binding.address(other), pitchBytes(binding, other)));
-        long[] input = map(binding, stream, layer, shape, site);
-        long blocks = tile.clusters(layer, products.chip().multiprocessors()) * shape.cluster();
+        others.forEach(other -> problem.add(other.address(binding), 2 * other.pitch(binding)));
+        long[] input = map(binding, stream, layer, shape, inputs.first());
         return new KernelLaunch(stream, Objects.requireNonNull(kernels.get(tile)), blocks, tile.threads())
                 .with(input)
                 .with(
-                        claims.shortcut() == null || sites.shortcut() == null
+                        claims.shortcut() == null || inputs.shortcut() == null
                                 ? input
-                                : map(binding, stream, claims.shortcut().layer(), shape, sites.shortcut()))
+                                : map(binding, stream, claims.shortcut().layer(), shape, inputs.shortcut()))
                 .with(problem.add(0, 0).toArray());
     }
 
@@ -111,21 +119,18 @@ final class HopperLauncher implements Launcher {
         return view == null ? 0 : binding.address(view);
     }
 
-    private long pitchBytes(Binding binding, View view) {
-        return 2
-                * binding.size(view.rowPitch(
-                        claims.first().product().channelAxis(), claims.first().alignment()));
+    private Rows rows(View view) {
+        return Rows.of(view, claims.first(), claims.first().product());
     }
 
-    private long[] map(Binding binding, CudaStream stream, HopperLayer layer, HopperTile.Shape shape, Claim.Site site) {
-        View input = site.inputs().getFirst();
+    private long[] map(Binding binding, CudaStream stream, HopperLayer layer, HopperTile.Shape shape, Rows input) {
         return TensorMaps.of(
                 stream.gpu(),
                 layer,
                 work.layer().blockDepth(),
                 shape,
-                binding.address(input),
-                pitchBytes(binding, input));
+                input.address(binding),
+                2 * input.pitch(binding));
     }
 
     private String source(HopperTile tile) {
@@ -158,7 +163,8 @@ final class HopperLauncher implements Launcher {
                 .with("B_STAGES", tile.weightStages())
                 .with("RESIDENT", tile.resident())
                 .with("SPLIT", shape.split())
-                .with("PAIR", shape.pair())
+                .with("SHARE", shape.sharing().code)
+                .with("STAGED", tile.staged())
                 .with("HALO", shape.halo())
                 .with("LOOPS", tile.loops())
                 .with("OCC", shape.occupancy())

@@ -11,28 +11,51 @@ record HopperTile(
         int weightStages,
         boolean resident,
         boolean loops,
+        boolean staged,
         int mathRegisters,
         int sharedBytes) {
 
+    /** What two blocks each load half of, for both. */
+    enum Sharing {
+        NOTHING(0),
+        WEIGHTS(1),
+        INPUTS(2);
+
+        /** Its number in the template. */
+        final int code;
+
+        Sharing(int code) {
+            this.code = code;
+        }
+    }
+
     /** The free choices, from which the rest follows. */
     record Shape(
-            int warpgroups, int blocksPerGroup, int columns, boolean halo, int split, boolean pair, int occupancy) {
+            int warpgroups, int blocksPerGroup, int columns, boolean halo, int split, Sharing sharing, int occupancy) {
         int rows() {
             return 64 * warpgroups * blocksPerGroup;
         }
 
         /** The blocks of a cluster. */
         int cluster() {
-            return pair ? 2 : split;
+            return sharing == Sharing.NOTHING ? split : 2;
         }
 
         long rowBlocks(HopperLayer layer) {
-            return Math.ceilDiv(layer.rows(halo), rows() * (pair ? 2 : 1));
+            return Math.ceilDiv(layer.rows(halo), rows() * (sharing == Sharing.WEIGHTS ? 2 : 1));
+        }
+
+        int columnBlocks(HopperLayer layer) {
+            return Math.ceilDiv(layer.columns(), columns * (sharing == Sharing.INPUTS ? 2 : 1));
+        }
+
+        Shape withOccupancy(int blocks) {
+            return new Shape(warpgroups, blocksPerGroup, columns, halo, split, sharing, blocks);
         }
 
         /** The work of clusters, in all. */
         long tiles(HopperLayer layer) {
-            return rowBlocks(layer) * Math.ceilDiv(layer.columns(), columns);
+            return rowBlocks(layer) * columnBlocks(layer);
         }
     }
 
@@ -42,7 +65,7 @@ record HopperTile(
 
     long clusters(HopperLayer layer, int multiprocessors) {
         int slots = multiprocessors * shape.occupancy / shape.cluster();
-        int columnTiles = resident ? Math.ceilDiv(layer.columns(), shape.columns) : 1;
+        int columnTiles = resident ? shape.columnBlocks(layer) : 1;
         long tiles = shape.tiles(layer);
         return loops ? Math.min(tiles, (long) Math.max(1, slots / columnTiles) * columnTiles) : tiles;
     }
@@ -50,7 +73,8 @@ record HopperTile(
     @Override
     public String toString() {
         return shape.rows() + "x" + shape.columns + " groups " + shape.warpgroups + " split " + shape.split + " blocks "
-                + shape.occupancy + (shape.halo ? " halo" : "") + (shape.pair ? " pair" : "")
+                + shape.occupancy + (shape.halo ? " halo" : "")
+                + (shape.sharing == Sharing.NOTHING ? "" : " shares " + shape.sharing)
                 + (resident ? " resident" : "") + (loops ? " loops" : "");
     }
 }

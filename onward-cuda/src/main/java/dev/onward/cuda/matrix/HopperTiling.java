@@ -1,9 +1,12 @@
 package dev.onward.cuda.matrix;
 
 import dev.onward.cuda.matrix.HopperTile.Shape;
+import dev.onward.cuda.matrix.HopperTile.Sharing;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the tiles that fit some work, and ranks them by an estimate of their time. */
@@ -18,15 +21,21 @@ record HopperTiling(HopperWork work, int multiprocessors) {
     private static final int[][] GROUPS_AND_BLOCKS = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {3, 1}, {2, 4}};
     private static final int[] COLUMNS = {32, 64, 96, 128, 192, 256};
 
+    private static final int[] SPLITS = {1, 2, 4, 8};
+
+    /** From this depth on, the stages are worth more than the room that an epilogue's tensors would wait in. */
+    private static final int SHALLOWEST_UNSTAGED = 512;
+
     /** Best first. Without a next convolution, the smallest tile always fits. */
     List<HopperTile> choices() {
         List<HopperTile> tiles = new ArrayList<>();
         for (int[] rows : GROUPS_AND_BLOCKS) {
             for (int columns : COLUMNS) {
                 for (boolean halo : work.layer().allowsHalo() ? List.of(false, true) : List.of(false)) {
-                    for (int split : new int[] {0, 1, 2, 3, 4, 6, 8}) {
-                        addFitting(
-                                tiles, new Shape(rows[0], rows[1], columns, halo, Math.max(split, 1), split == 0, 1));
+                    for (int split : SPLITS) {
+                        for (Sharing sharing : split == 1 ? List.of(Sharing.values()) : List.of(Sharing.NOTHING)) {
+                            addFitting(tiles, new Shape(rows[0], rows[1], columns, halo, split, sharing, 1));
+                        }
                     }
                 }
             }
@@ -39,30 +48,17 @@ record HopperTiling(HopperWork work, int multiprocessors) {
         return Products.rank(tiles, costs::cycles);
     }
 
-    private void addFitting(List<HopperTile> tiles, Shape base) {
-        for (int occupancy = 1; occupancy <= (base.pair() ? 2 : 4) && suits(base); occupancy++) {
-            HopperTile tile = fit(new Shape(
-                    base.warpgroups(),
-                    base.blocksPerGroup(),
-                    base.columns(),
-                    base.halo(),
-                    base.split(),
-                    base.pair(),
-                    occupancy));
-            // More room changes nothing for a tile that already holds all of its operands.
-            if (tile != null && (occupancy == 1 || tiles.isEmpty() || !isAlike(tile, tiles.getLast()))) {
+    private void addFitting(List<HopperTile> tiles, Shape shape) {
+        Set<List<Object>> seen = new HashSet<>();
+        for (int occupancy = 1;
+                occupancy <= (shape.sharing() == Sharing.NOTHING ? 4 : 2) && suits(shape);
+                occupancy++) {
+            HopperTile tile = fit(shape.withOccupancy(occupancy));
+            // Less room changes nothing for a tile that still holds all of its operands, and runs once.
+            if (tile != null && (seen.add(List.of(tile.sharedBytes(), tile.loops())) || tile.loops())) {
                 tiles.add(tile);
             }
         }
-    }
-
-    private static boolean isAlike(HopperTile tile, HopperTile other) {
-        return !tile.loops()
-                && !other.loops()
-                && tile.sharedBytes() == other.sharedBytes()
-                && tile.shape().rows() == other.shape().rows()
-                && tile.shape().columns() == other.shape().columns()
-                && tile.shape().cluster() == other.shape().cluster();
     }
 
     private boolean suits(Shape shape) {
@@ -70,11 +66,12 @@ record HopperTiling(HopperWork work, int multiprocessors) {
         int columns = shape.columns();
         int padded = Math.ceilDiv(layer.columns(), columns) * columns;
         return work.steps(shape.halo()) % shape.split() == 0
-                && shape.rows() / 8 % shape.split() == 0
+                && (shape.sharing() != Sharing.INPUTS
+                        || (!shape.halo() && layer.groups() == 1 && padded / columns % 2 == 0))
                 && (columns == 32 || padded <= 1.35 * Math.ceilDiv(layer.columns(), 32) * 32)
                 && (layer.groups() == 1 || layer.columns() / layer.groups() % columns == 0)
                 && (work.nextColumns() == 0 || (columns >= layer.columns() && shape.split() == 1))
-                && shape.rows() * (shape.pair() ? 2 : 1) < layer.rows(shape.halo()) + 64
+                && shape.rows() * (shape.sharing() == Sharing.WEIGHTS ? 2 : 1) < layer.rows(shape.halo()) + 64
                 && layer.inputRows(shape.rows(), shape.halo()) <= (shape.halo() ? 1024 : 256);
     }
 
@@ -90,10 +87,11 @@ record HopperTiling(HopperWork work, int multiprocessors) {
             return null;
         }
         int steps = work.steps(shape.halo()) / shape.split();
-        long rounds = Math.ceilDiv(blocks, multiprocessors * shape.occupancy());
+        long rounds = Math.ceilDiv(blocks, (long) multiprocessors * shape.occupancy());
         int inputBytes = (int) Math.ceilDiv(layer.inputRows(rows, shape.halo()) * layer.blockDepth() * 2, 1024) * 1024;
         int weightBytes = columns * layer.blockDepth() * 2;
-        int fixedBytes = work.others() * rows * columns * 2
+        boolean staged = rows * columns < 128 * 128 || steps * taps * layer.blockDepth() < SHALLOWEST_UNSTAGED;
+        int fixedBytes = (staged ? work.others() : 0) * rows * columns * 2
                 + rows / shape.split() * (shape.split() - 1) * columns * 4
                 + (work.nextDepth() * 2 + 4) * work.nextColumns()
                 + 2 * (1 + work.vectors()) * columns * 4
@@ -111,17 +109,18 @@ record HopperTiling(HopperWork work, int multiprocessors) {
             inputStages = shape.halo() ? fewestInputs : Math.min(room / (inputBytes + weightBytes), 16);
             weightStages = Math.min((room - inputStages * inputBytes) / weightBytes, Math.min(24, steps * taps));
         }
-        if (resident ? shape.pair() : inputStages < fewestInputs || weightStages < 3) {
+        if (resident ? shape.sharing() == Sharing.WEIGHTS : inputStages < fewestInputs || weightStages < 3) {
             return null;
         }
         int sharedBytes = inputStages * inputBytes + weightStages * weightBytes + fixedBytes;
-        return new HopperTile(shape, inputStages, weightStages, resident, rounds > 1, mathRegisters, sharedBytes);
+        return new HopperTile(
+                shape, inputStages, weightStages, resident, rounds > 1, staged, mathRegisters, sharedBytes);
     }
 
     /** 0 where an even share of the registers is enough, and -1 where nothing is. */
     private int mathRegisters(Shape shape) {
         int needed = SPARE_REGISTERS
-                + (work.nextColumns() > 0 ? SPARE_REGISTERS / 2 : 0)
+                + (work.nextColumns() > 0 || work.readsSums() ? SPARE_REGISTERS / 2 : 0)
                 + shape.blocksPerGroup() * Math.max(shape.columns() / 2, shape.columns() / 4 + work.nextColumns() / 2);
         int share = Math.min(255, 512 / Math.ceilDiv((4 * shape.warpgroups() + 2) * shape.occupancy(), 4) / 8 * 8);
         // The compiler wants each instruction to fit in the registers that a thread starts with.

@@ -10,10 +10,17 @@ import java.util.List;
  * @param operations how many it applies to each element
  */
 record HopperWork(
-        HopperLayer layer, int shortcutSteps, int nextDepth, int nextColumns, int others, int vectors, int operations) {
+        HopperLayer layer,
+        int shortcutSteps,
+        int nextDepth,
+        int nextColumns,
+        int others,
+        int vectors,
+        int operations,
+        boolean readsSums) {
 
     /** The epilogue's tensors are counted with the shortcut among them. */
-    static HopperWork of(HopperGroup<HopperClaim> group, int others, int vectors, int operations) {
+    static HopperWork of(HopperGroup<HopperClaim> group, int others, int vectors, int operations, boolean readsSums) {
         HopperLayer first = group.first().layer();
         HopperClaim shortcut = group.shortcut();
         return new HopperWork(
@@ -23,7 +30,8 @@ record HopperWork(
                 columns(group.next()),
                 shortcut == null ? others : others - 1,
                 vectors,
-                operations);
+                operations,
+                readsSums);
     }
 
     private static int columns(List<HopperClaim> claims) {
@@ -32,7 +40,8 @@ record HopperWork(
 
     /** The same work on so many rows, if it is a plain matrix product. */
     HopperWork withRows(long rows) {
-        return new HopperWork(layer.withRows(rows), shortcutSteps, nextDepth, nextColumns, others, vectors, operations);
+        return new HopperWork(
+                layer.withRows(rows), shortcutSteps, nextDepth, nextColumns, others, vectors, operations, readsSums);
     }
 
     /** The loads of input that a tile takes. */

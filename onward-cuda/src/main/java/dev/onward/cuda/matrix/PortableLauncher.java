@@ -16,7 +16,6 @@ import dev.onward.ir.Window;
 import dev.onward.kernel.View;
 import dev.onward.ops.Indices;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -42,13 +41,13 @@ final class PortableLauncher implements Launcher {
             return new Operand(binding -> binding.address(view), view.offset(), rowStride, depthStride, batchStrides);
         }
 
-        /** How it can be read. */
-        String access(int width) {
+        /** How it can be read, given that k comes in stretches of {@code run}. */
+        String access(Dim run, int width) {
             boolean aligned = Indices.join(List.of(offset, rowStride), batchStrides).stream()
                     .allMatch(size -> size.isMultipleOf(width));
             return !depthStride.is(1) && rowStride.is(1)
                     ? "ALONG_ROWS"
-                    : depthStride.is(1) && aligned ? "WIDE" : "ALONG_K";
+                    : depthStride.is(1) && aligned ? (run.isMultipleOf(width) ? "WIDE" : "RAGGED") : "ALONG_K";
         }
     }
 
@@ -57,7 +56,9 @@ final class PortableLauncher implements Launcher {
     private final Format format;
     private final boolean triple;
     private final View input;
-    private final List<View> results = new ArrayList<>();
+    private final List<Rows> results;
+    private final List<Dim> divisors;
+    private final List<Dim> image;
     private final List<Dim> batch;
     private final Dim rows;
     private final Dim columns;
@@ -72,12 +73,17 @@ final class PortableLauncher implements Launcher {
         product = claim.product();
         format = claim.format();
         input = site.inputs().getFirst();
-        results.add(site.output());
-        results.addAll(site.others());
+        results = Indices.join(List.of(site.output()), site.others()).stream()
+                .map(view -> Rows.of(view, claim, product))
+                .toList();
         List<Dim> shape = site.output().shape();
         int axis = product.channelAxis();
         boolean batched = !product.isConvolution() && product.right().rank() > 2;
         batch = batched ? shape.subList(0, axis - 1) : List.of(Dim.of(product.groups()));
+        divisors = Indices.join(batch, product.spatial(shape, 3));
+        image = Indices.join(
+                product.spatial(input.shape(), 3),
+                product.window(3).stream().map(Window.Axis::before).toList());
         rows = batched ? shape.get(axis - 1) : product.rows();
         columns = shape.get(axis).floorDiv(product.groups());
         Dim channels = product.hasWeights()
@@ -95,9 +101,10 @@ final class PortableLauncher implements Launcher {
                         Dim.ONE,
                         List.of(product.groups() == 1 ? Dim.ZERO : channels));
         // Each tap starts on 16 bytes of its own, where the input's pixels do.
-        Dim tapPitch = !product.isPointwise() && left.access(format.width()).equals("WIDE")
-                ? channels.ceilDiv(format.width()).times(format.width())
-                : channels;
+        Dim tapPitch =
+                !product.isPointwise() && left.access(channels, format.width()).equals("RAGGED")
+                        ? channels.ceilDiv(format.width()).times(format.width())
+                        : channels;
         depth = tapPitch.times(product.taps());
         triple = format == Format.FP32
                 && !claim.exact()
@@ -106,6 +113,7 @@ final class PortableLauncher implements Launcher {
         right = product.hasWeights()
                 ? packed(tapPitch.value())
                 : strided(site.inputs().get(1));
+
         boolean hasVectors = product.bias() != null || !site.perChannel().isEmpty();
         vectors = hasVectors
                 ? products.upload(MemorySegment.ofArray(
@@ -122,7 +130,7 @@ final class PortableLauncher implements Launcher {
         long deepest = depth.isConstant() ? depth.value() : Integer.MAX_VALUE;
         List<PortableTile> fitting =
                 PortableTile.fitting(chip, format, deepest * format.storage().bytes());
-        if (depth.isConstant() && results.getFirst().shape().stream().allMatch(Dim::isConstant)) {
+        if (depth.isConstant() && results.getFirst().view().shape().stream().allMatch(Dim::isConstant)) {
             PortableWork work = work(new HostValues()::evaluate);
             return products.choices().shortlist(work::toString, work.choices(fitting, chip)).stream()
                     .map(PortableTile.Split::tile)
@@ -140,7 +148,7 @@ final class PortableLauncher implements Launcher {
         return new PortableWork(
                 format,
                 triple,
-                size.applyAsLong(Dim.product(batch)),
+                batch.stream().mapToLong(size).reduce(1, Math::multiplyExact),
                 size.applyAsLong(rows),
                 size.applyAsLong(columns),
                 size.applyAsLong(depth),
@@ -187,8 +195,8 @@ final class PortableLauncher implements Launcher {
                 .with("STAGES", tile.stages())
                 .with("TRIPLE", triple)
                 .with("BATCH_AXES", batch.size())
-                .with("LEFT", left.access(format.width()))
-                .with("RIGHT", right.access(format.width()))
+                .with("LEFT", left.access(product.hasWeights() ? Dim.of(product.channels()) : depth, format.width()))
+                .with("RIGHT", right.access(product.hasWeights() ? Dim.ZERO : depth, format.width()))
                 .with("CONSTANT_RIGHT", product.hasWeights())
                 .with("WINDOWED", windowed)
                 .with("SPATIAL_AXES", windowed ? product.window().size() : 0)
@@ -204,12 +212,8 @@ final class PortableLauncher implements Launcher {
     private boolean isAligned(int run) {
         return columns.isMultipleOf(run)
                 && results.stream()
-                        .allMatch(view -> view.pitch(product.channelAxis(), run) != null
-                                && pitch(view).isMultipleOf(run));
-    }
-
-    private Dim pitch(View result) {
-        return result.rowPitch(product.channelAxis(), 1);
+                        .allMatch(result -> result.view().pitch(product.channelAxis(), run) != null
+                                && result.pitch().isMultipleOf(run));
     }
 
     @Override
@@ -223,29 +227,27 @@ final class PortableLauncher implements Launcher {
 
     private KernelLaunch launch(Binding binding, CudaStream stream, PortableWork work, PortableTile.Split choice) {
         PortableTile tile = choice.tile();
+        long blocks = work.tiles(tile) * choice.splits();
         Words problem = new Words()
                 .add(work.rows(), work.columns(), work.depth(), Math.ceilDiv(work.steps(tile), choice.splits()))
                 .divisor(choice.splits())
                 .divisor(Math.ceilDiv(work.columns(), tile.columns()))
                 .divisor(Math.ceilDiv(work.rows(), tile.rows()));
-        Indices.join(batch, product.spatial(results.getFirst().shape(), 3))
-                .forEach(size -> problem.divisor(binding.size(size)));
-        product.spatial(input.shape(), 3).forEach(size -> problem.add(binding.size(size)));
-        product.window(3).forEach(axis -> problem.add(binding.size(axis.before())));
+        divisors.forEach(size -> problem.divisor(binding.size(size)));
+        image.forEach(size -> problem.add(binding.size(size)));
         for (Operand operand : List.of(left, right)) {
             problem.add(operand.address.applyAsLong(binding));
             problem.add(binding.size(operand.rowStride), binding.size(operand.depthStride));
             operand.batchStrides.forEach(stride -> problem.add(binding.size(stride)));
         }
         long groupWidth = product.isConvolution() ? work.columns() : 0;
-        for (View result : results) {
-            long pitch = binding.size(pitch(result));
-            problem.add(binding.address(result), pitch, product.isConvolution() ? groupWidth : work.rows() * pitch);
+        for (Rows result : results) {
+            long pitch = result.pitch(binding);
+            problem.add(result.address(binding), pitch, product.isConvolution() ? groupWidth : work.rows() * pitch);
         }
         long scratch = choice.splits() > 1 ? stream.scratch() : 0;
         problem.add(
                 vectors, work.columns() * product.groups(), groupWidth, scratch, scratch + CudaStream.SCRATCH_BYTES);
-        long blocks = work.tiles(tile) * choice.splits();
         return new KernelLaunch(stream, Objects.requireNonNull(kernels.get(tile)), blocks, tile.threads())
                 .with(problem.toArray());
     }

@@ -17,16 +17,18 @@ record PortableTile(int rows, int columns, int rowWarps, int columnWarps, int de
     private static final List<PortableTile> ALL = List.of(
             new PortableTile(32, 32, 1, 1, 4, 256, 6),
             new PortableTile(64, 32, 2, 1, 4, 256, 4),
-            new PortableTile(64, 32, 2, 1, 2, 128, 5),
-            new PortableTile(64, 64, 2, 2, 2, 256, 3),
-            new PortableTile(64, 64, 2, 2, 2, 128, 5),
-            new PortableTile(64, 64, 2, 2, 1, 128, 3),
-            new PortableTile(128, 32, 4, 1, 1, 128, 3),
+            new PortableTile(64, 32, 2, 1, 2, 128, 6),
+            new PortableTile(64, 64, 2, 2, 2, 128, 6),
+            new PortableTile(64, 64, 2, 2, 1, 128, 4),
+            new PortableTile(64, 64, 2, 2, 1, 64, 4),
+            new PortableTile(128, 32, 4, 1, 1, 64, 4),
             new PortableTile(128, 64, 4, 2, 1, 128, 4),
             new PortableTile(128, 64, 2, 2, 1, 128, 3),
-            new PortableTile(128, 128, 2, 4, 1, 128, 3),
-            new PortableTile(128, 128, 2, 2, 1, 128, 3),
-            new PortableTile(128, 256, 2, 4, 1, 128, 3));
+            new PortableTile(128, 64, 2, 2, 1, 64, 5),
+            new PortableTile(128, 128, 2, 4, 1, 128, 6),
+            new PortableTile(128, 128, 2, 4, 1, 64, 5),
+            new PortableTile(128, 128, 2, 2, 1, 64, 6),
+            new PortableTile(128, 256, 2, 4, 1, 128, 4));
 
     /** The tiles for a depth of at most so many bytes, cut down to that and to the chip's shared memory. */
     static List<PortableTile> fitting(Chip chip, Format format, long depthBytes) {

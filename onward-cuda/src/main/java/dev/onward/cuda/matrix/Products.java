@@ -121,7 +121,7 @@ public final class Products {
     /** Whether the next kernel walks its rows backwards. They alternate, so each starts on what is still in L2. */
     boolean nextDirection() {
         reversed = !reversed;
-        return reversed && !Boolean.getBoolean("forward");
+        return reversed;
     }
 
     /** Options by their estimated time, least first. */

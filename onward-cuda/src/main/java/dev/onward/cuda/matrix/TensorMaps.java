@@ -17,7 +17,8 @@ final class TensorMaps {
     private TensorMaps() {}
 
     static long[] of(Gpu gpu, HopperLayer layer, int depth, HopperTile.Shape tile, long address, long pitchBytes) {
-        int rows = (int) layer.inputRows(tile.rows(), tile.halo());
+        int rows =
+                (int) layer.inputRows(tile.rows(), tile.halo()) / (tile.sharing() == HopperTile.Sharing.INPUTS ? 2 : 1);
         int swizzle = Integer.numberOfTrailingZeros(depth / 8);
         int promotion = depth == 64 ? L2_PROMOTION_128_BYTES : 0;
         HopperLayer.Span x = layer.across();

@@ -30,6 +30,7 @@ public final class CudaStream implements Stream {
     private final Allocations owned;
     private final MemorySegment flag;
     private long scratch;
+    private MemorySegment parameters = MemorySegment.NULL;
 
     public CudaStream(Gpu gpu, Memory memory, Faults faults) {
         this.gpu = gpu;
@@ -51,6 +52,14 @@ public final class CudaStream implements Stream {
 
     long handle() {
         return queue.handle();
+    }
+
+    /** Native memory in which to describe a launch. The driver copies it, so the next launch can use it again. */
+    MemorySegment parameters(long bytes) {
+        if (parameters.byteSize() < bytes) {
+            parameters = Arena.ofAuto().allocate(2 * bytes, 8);
+        }
+        return parameters;
     }
 
     /** Where a failing kernel leaves its code. */

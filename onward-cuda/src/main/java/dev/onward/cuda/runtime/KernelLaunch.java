@@ -5,7 +5,6 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.onward.backend.Launch;
 import dev.onward.cuda.compile.Function;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -42,28 +41,27 @@ public final class KernelLaunch implements Launch {
 
     /** With {@code overlap} the kernel may start before the last has ended; it waits before it touches a tensor. */
     void run(boolean overlap) {
-        try (Arena arena = Arena.ofConfined()) {
-            long words = arguments.stream()
-                    .mapToLong(argument -> argument.length + 1)
-                    .sum();
-            MemorySegment memory = arena.allocate(CONFIG_BYTES + ATTRIBUTE_BYTES + 8 * words, 8);
-            // A CUlaunchConfig, its one CUlaunchAttribute, the pointers to the arguments, and the arguments.
-            int[] shape = {blocks, 1, 1, threads, 1, 1, function.sharedBytes()};
-            MemorySegment.copy(shape, 0, memory, JAVA_INT, 0, shape.length);
-            memory.set(JAVA_LONG, 32, stream.handle());
-            memory.set(JAVA_LONG, 40, memory.address() + CONFIG_BYTES);
-            memory.set(JAVA_INT, 48, overlap ? 1 : 0);
-            memory.set(JAVA_INT, CONFIG_BYTES, PROGRAMMATIC_STREAM_SERIALIZATION);
-            memory.set(JAVA_INT, CONFIG_BYTES + 8, 1);
-            long pointers = CONFIG_BYTES + ATTRIBUTE_BYTES;
-            long at = pointers + 8L * arguments.size();
-            for (int i = 0; i < arguments.size(); i++) {
-                long[] argument = arguments.get(i);
-                memory.set(JAVA_LONG, pointers + 8L * i, memory.address() + at);
-                MemorySegment.copy(argument, 0, memory, JAVA_LONG, at, argument.length);
-                at += 8L * argument.length;
-            }
-            stream.gpu().call("cuLaunchKernelEx", memory.address(), function.handle(), memory.address() + pointers, 0);
+        long words = arguments.size();
+        for (long[] argument : arguments) {
+            words += argument.length;
         }
+        // A CUlaunchConfig, its one CUlaunchAttribute, the pointers to the arguments, and the arguments.
+        MemorySegment memory = stream.parameters(CONFIG_BYTES + ATTRIBUTE_BYTES + 8 * words);
+        int[] shape = {blocks, 1, 1, threads, 1, 1, function.sharedBytes()};
+        MemorySegment.copy(shape, 0, memory, JAVA_INT, 0, shape.length);
+        memory.set(JAVA_LONG, 32, stream.handle());
+        memory.set(JAVA_LONG, 40, memory.address() + CONFIG_BYTES);
+        memory.set(JAVA_INT, 48, overlap ? 1 : 0);
+        memory.set(JAVA_INT, CONFIG_BYTES, PROGRAMMATIC_STREAM_SERIALIZATION);
+        memory.set(JAVA_INT, CONFIG_BYTES + 8, 1);
+        long pointers = CONFIG_BYTES + ATTRIBUTE_BYTES;
+        long at = pointers + 8L * arguments.size();
+        for (int i = 0; i < arguments.size(); i++) {
+            long[] argument = arguments.get(i);
+            memory.set(JAVA_LONG, pointers + 8L * i, memory.address() + at);
+            MemorySegment.copy(argument, 0, memory, JAVA_LONG, at, argument.length);
+            at += 8L * argument.length;
+        }
+        stream.gpu().call("cuLaunchKernelEx", memory.address(), function.handle(), memory.address() + pointers, 0);
     }
 }

@@ -4,12 +4,15 @@ import dev.onward.backend.Launch;
 import dev.onward.cuda.driver.Gpu;
 import java.util.List;
 
-/** Launches kernels one by one the first time, and as a CUDA graph once the same launches come again. */
+/** Launches kernels one by one at first, and as a CUDA graph once the same launches keep coming. */
 final class Replay implements Launch {
+    /** Recording costs several runs, and among many input sizes one often comes twice by chance. */
+    private static final int RUNS_BEFORE_RECORDING = 2;
+
     private final CudaStream stream;
     private final Gpu gpu;
     private final List<KernelLaunch> kernels;
-    private boolean seen;
+    private int runs;
     private long graph;
 
     Replay(CudaStream stream, List<KernelLaunch> kernels) {
@@ -20,11 +23,11 @@ final class Replay implements Launch {
 
     @Override
     public void run() {
-        if (graph == 0 && seen && kernels.size() > 1) {
+        if (graph == 0 && runs >= RUNS_BEFORE_RECORDING && kernels.size() > 1) {
             graph = Graphs.capture(stream, () -> launchEach(stream, kernels));
         }
-        seen = true;
         if (graph == 0) {
+            runs = Math.min(runs + 1, RUNS_BEFORE_RECORDING);
             launchEach(stream, kernels);
         } else {
             gpu.call("cuGraphLaunch", graph, stream.handle());

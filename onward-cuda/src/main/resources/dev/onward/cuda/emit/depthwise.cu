@@ -44,7 +44,7 @@ DEVICE void copy_input(const Problem& p, const Tile& tile, char* staged) {
     const u32 at = first + threadIdx.x / 4;
     const int pixel = channel < (u32)p.channels ? tile.pixel(p, at) : -1;
     if (at < IH * IW)
-      copy_wide(staged + place(at) + threadIdx.x % 4 * 16, p.input + (pixel < 0 ? 0 : pixel * (u32)p.input_pitch + channel), pixel < 0 ? 0 : 16);
+      copy_wide(address_of(staged) + place(at) + threadIdx.x % 4 * 16, p.input + (pixel * (u32)p.input_pitch + channel), pixel >= 0);
   }
 }
 
@@ -105,7 +105,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) depthwise(const __grid_con
   tile.x = take(tile.image, p.tiles_across) * TW;
   tile.y = take(tile.image, p.tiles_down) * TH;
   for (u32 at = 16 * threadIdx.x; at < FILTER_BYTES; at += 16 * THREADS)
-    copy_wide(shared + at, (const char*)p.filters + tile.chunk * FILTER_BYTES + at, 16);
+    copy_wide(address_of(shared) + at, (const char*)p.filters + tile.chunk * FILTER_BYTES + at, true);
 #if DEPTH
   compute_input(p, tile, shared + FILTER_BYTES);
 #else

@@ -18,6 +18,8 @@ DEVICE bool elected() {
 template <int STAGES> struct Ring {
   u32 stage = 0, parity = 0;
   __device__ void next() { if (++stage == STAGES) stage = 0, parity ^= 1; }
+  // A block must outlive the last signals that another sends to it.
+  __device__ void drain(u32 bars) { for (int i = 0; i < STAGES; i++, next()) await(bars + 8 * stage, parity ^ 1); }
 };
 
 DEVICE u32 in_block(u32 address, u32 rank) {
@@ -25,18 +27,26 @@ DEVICE u32 in_block(u32 address, u32 rank) {
   return address;
 }
 
-DEVICE void copy_bulk(u32 to, const void* from, u32 bytes, u32 bar) {
-  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
-               ::"r"(to), "l"(from), "r"(bytes), "r"(bar) : "memory");
+// A warp is done with a stage, which BOTH blocks of a cluster may have filled.
+template <bool BOTH> DEVICE void release(u32 bar, u32 lane) {
+  if (!BOTH && lane == 0) arrive(bar);
+  if (BOTH && lane < 2) asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(bar, lane)) : "memory");
 }
 
-DEVICE void load_matrix(u32 to, const TensorMap& map, u32 bar, int row, int channel) {
-  asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4}], [%2];"
-               ::"r"(to), "l"(&map), "r"(bar), "r"(channel), "r"(row) : "memory");
+// A bulk copy to this block, or to the same place in BOTH blocks of a cluster.
+#define COPY(form, operands, ...) \
+  if (BOTH) asm volatile("cp.async.bulk" form ".mbarrier::complete_tx::bytes.multicast::cluster " operands ", %1;" ::"r"(to), "h"((u16)3), "r"(bar), __VA_ARGS__ : "memory"); \
+  else asm volatile("cp.async.bulk" form ".mbarrier::complete_tx::bytes " operands ";" ::"r"(to), "h"((u16)0), "r"(bar), __VA_ARGS__ : "memory")
+
+template <bool BOTH = false> DEVICE void copy_bulk(u32 to, const void* from, u32 bytes, u32 bar) {
+  COPY(".shared::cluster.global", "[%0], [%3], %4, [%2]", "l"(from), "r"(bytes));
 }
-DEVICE void load_pixels(u32 to, const TensorMap& map, u32 bar, int image, int y, int x, int channel, u16 down, u16 across) {
-  asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes [%0], [%1, {%3, %4, %5, %6}], [%2], {%7, %8};"
-               ::"r"(to), "l"(&map), "r"(bar), "r"(channel), "r"(x), "r"(y), "r"(image), "h"(across), "h"(down) : "memory");
+template <bool BOTH> DEVICE void load_matrix(u32 to, const TensorMap& map, u32 bar, int row, int channel) {
+  COPY(".tensor.2d.shared::cluster.global", "[%0], [%3, {%4, %5}], [%2]", "l"(&map), "r"(channel), "r"(row));
+}
+template <bool BOTH> DEVICE void load_pixels(u32 to, const TensorMap& map, u32 bar, int image, int y, int x, int channel, u16 down, u16 across) {
+  COPY(".tensor.4d.shared::cluster.global.im2col", "[%0], [%3, {%4, %5, %6, %7}], [%2], {%8, %9}", "l"(&map), "r"(channel), "r"(x), "r"(y),
+       "r"(image), "h"(across), "h"(down));
 }
 
 // `at` is a shared address / 16. The swizzle follows address bits, so a tile may start at any row.

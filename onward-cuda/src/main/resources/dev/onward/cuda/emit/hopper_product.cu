@@ -9,7 +9,8 @@
 //          NEXT (columns of a 1x1 filter on the first NEXT_DEPTH results, which never leave the registers), NEXT_PARTS
 //   finish epilogue(), next_epilogue(), OTHERS, VECTORS, SUMS_READ (pairs in a row), SUMS_WRITTEN
 //   tile   WGS (math warpgroups), MI (64-row blocks for each), BN, BK, A_STAGES, B_STAGES, RESIDENT (weights loaded
-//          once), SPLIT (depth split over a cluster), PAIR (two blocks of a cluster share each load of weights), HALO,
+//          once), SPLIT (depth split over a cluster), SHARE (see Sharing), STAGED (the epilogue's
+//          tensors wait in shared memory), HALO,
 //          LOOPS (a block takes several tiles), OCC (blocks per SM), MATH_REGISTERS (if taken from the loaders),
 //          SHARED_BYTES
 //   text   WGMMA (the instruction for this BN), ACC(d) (its operands), NEXT_WGMMA, NEXT_ACC(d)
@@ -18,6 +19,8 @@
 // read at a row offset, and the input is fetched once and not KH * KW times.
 // Weights are packed [channel block][tap][column][BK], already swizzled, with each 32 columns permuted so that a
 // thread's accumulators are 8 adjacent channels: the epilogue stores 16 bytes straight from registers.
+
+enum Sharing { NOTHING, WEIGHTS, INPUTS };  // what the two blocks of a cluster each load half of, for both
 
 struct Rows { char* data; u64 pitch; };  // in bytes
 struct Problem {
@@ -28,9 +31,9 @@ struct Problem {
   Rows outputs[PARTS + NEXT_PARTS], others[OTHERS + 1];
 };
 
-constexpr int BM = 64 * WGS * MI, WARPS = 4 * WGS, ROW_BYTES = 2 * BK, CLUSTER = PAIR ? 2 : SPLIT;
+constexpr int BM = 64 * WGS * MI, WARPS = 4 * WGS, ROW_BYTES = 2 * BK, CLUSTER = SHARE ? 2 : SPLIT;
 constexpr int VH = HALO ? H + PAD_H : OH, VW = HALO ? W + PAD_W : OW;
-constexpr int N_TILES = (COUT + BN - 1) / BN, N_PACKED = (COUT + 31) / 32 * 32;
+constexpr int N_TILES = (COUT + BN - 1) / BN / (SHARE == INPUTS ? 2 : 1), N_PACKED = (COUT + 31) / 32 * 32;
 constexpr int TAPS = HALO ? KH * KW : 1;  // weight steps for each input step
 constexpr int OWN_STEPS = CIN / BK * KH * KW / TAPS, STEPS = (OWN_STEPS + SHORTCUT_STEPS) / SPLIT;
 DEVICE constexpr int tap_offset(int tap) { return HALO ? tap / KW * DILATION_H * VW + tap % KW * DILATION_W : 0; }
@@ -38,9 +41,10 @@ constexpr int A_LOAD = (BM + tap_offset(TAPS - 1)) * ROW_BYTES;
 constexpr int A_BYTES = (A_LOAD + 1023) / 1024 * 1024, B_BYTES = BN * ROW_BYTES, V_BYTES = (1 + VECTORS) * BN * 4;
 constexpr bool A_RING = LOOPS || A_STAGES < STEPS, V_RING = LOOPS && !RESIDENT;
 constexpr int NEXT_BK = NEXT_DEPTH % 64 ? 32 : 64, NEXT_BYTES = NEXT * NEXT_DEPTH * 2;
-constexpr int B_BARS = RESIDENT ? 1 : B_STAGES, PART_BYTES = 8 * BN * 4, SUM_BYTES = BM / 8 / SPLIT * (SPLIT - 1) * PART_BYTES;
+constexpr int CHUNK = (STEPS + 3) / 4;  // resident weights arrive in up to four parts, of so many steps
+constexpr int B_BARS = RESIDENT ? 4 : B_STAGES, PART_BYTES = 8 * BN * 4, SUM_BYTES = BM / 8 / SPLIT * (SPLIT - 1) * PART_BYTES;
 constexpr int B_AT = A_STAGES * A_BYTES, NEXT_AT = B_AT + B_STAGES * B_BYTES, OTHERS_AT = NEXT_AT + NEXT_BYTES;
-constexpr int SUM_AT = OTHERS_AT + OTHERS * BM * BN * 2, V_AT = SUM_AT + SUM_BYTES, NEXT_BIAS_AT = V_AT + 2 * V_BYTES;
+constexpr int SUM_AT = OTHERS_AT + STAGED * OTHERS * BM * BN * 2, V_AT = SUM_AT + SUM_BYTES, NEXT_BIAS_AT = V_AT + 2 * V_BYTES;
 constexpr int A_FULL = NEXT_BIAS_AT + 4 * NEXT, B_FULL = A_FULL + 8 * A_STAGES, SUM_FULL = B_FULL + 8 * B_BARS, NEXT_FULL = SUM_FULL + 8;
 constexpr int A_EMPTY = NEXT_FULL + 8, B_EMPTY = A_EMPTY + 8 * A_STAGES, BARS_END = B_EMPTY + 8 * B_BARS;
 static_assert(BARS_END <= SHARED_BYTES, "the host's account of shared memory is short");
@@ -51,19 +55,21 @@ struct Walk {
   const Problem& p;
   u32 rank, tile;
   __device__ Walk(const Problem& p) : p(p), rank(blockIdx.x % CLUSTER), tile(blockIdx.x / CLUSTER) {}
-  __device__ u32 column() const { return (RESIDENT ? blockIdx.x / CLUSTER : tile) % N_TILES * BN; }
+  __device__ u32 column() const {
+    const u32 block = (RESIDENT ? blockIdx.x / CLUSTER : tile) % N_TILES;
+    return (SHARE == INPUTS ? 2 * block + rank : block) * BN;
+  }
   __device__ u32 row() const {
     const u32 block = p.reversed ? (u32)p.row_blocks - 1 - tile / N_TILES : tile / N_TILES;
-    return (PAIR ? 2 * block + rank : block) * BM;
+    return (SHARE == WEIGHTS ? 2 * block + rank : block) * BM;
   }
-  __device__ u32 split() const { return PAIR ? 0 : rank; }
+  __device__ u32 split() const { return SHARE ? 0 : rank; }
   __device__ bool advance() { return LOOPS && (tile += gridDim.x / CLUSTER) < (u32)p.row_blocks * N_TILES; }
 };
 
 // Weights depend on no earlier kernel, so this never waits for one. A tile's vectors come with its first weights.
 DEVICE void load_weights(u32 base, Walk walk) {
   if (SPLIT > 1) expect(base + SUM_FULL, SUM_BYTES);
-  if (RESIDENT) expect(base + B_FULL, B_STAGES * B_BYTES + V_BYTES);
   if (NEXT) {
     expect(base + NEXT_FULL, NEXT_BYTES + 4 * NEXT);
     copy_bulk(base + NEXT_AT, walk.p.next_weights, NEXT_BYTES, base + NEXT_FULL);
@@ -74,60 +80,53 @@ DEVICE void load_weights(u32 base, Walk walk) {
   do {
     const char* from = walk.p.weights + ((u64)walk.split() * STEPS * TAPS * N_PACKED + walk.column()) * ROW_BYTES;
     _Pragma("unroll 1") for (int step = 0; step < STEPS * TAPS; step++, b.next(), from += N_PACKED * ROW_BYTES) {
-      const u32 full = base + B_FULL + (RESIDENT ? 0 : 8 * b.stage), to = base + B_AT + b.stage * B_BYTES;
-      if (!RESIDENT && !LOOPS && step == B_STAGES)  // what has no room yet can at least come as far as L2
-        for (int later = 0; later < STEPS * TAPS - B_STAGES; later++)
-          asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from + later * N_PACKED * ROW_BYTES), "r"(B_BYTES));
-      if (!RESIDENT) await(base + B_EMPTY + 8 * b.stage, b.parity ^ 1), expect(full, B_BYTES + (step ? 0 : V_BYTES));
+      const u32 full = base + B_FULL + 8 * (RESIDENT ? step / (CHUNK * TAPS) : b.stage), to = base + B_AT + b.stage * B_BYTES;
+      if (!RESIDENT) await(base + B_EMPTY + 8 * b.stage, b.parity ^ 1);
+      if (!RESIDENT || step % (CHUNK * TAPS) == 0)
+        expect(full, (RESIDENT ? min(CHUNK * TAPS, B_STAGES - step) : 1) * B_BYTES + (step ? 0 : V_BYTES));
       if (step == 0) UNROLL for (int v = 0; v <= VECTORS; v++)
         copy_bulk(base + V_AT + turn * V_BYTES + 4 * BN * v, walk.p.vectors + v * N_PACKED + walk.column(), 4 * BN, full);
-      if (PAIR)
-        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], %2, [%3], %4;"
-                     ::"r"(to + walk.rank * B_BYTES / 2), "l"(from + walk.rank * B_BYTES / 2), "r"(B_BYTES / 2), "r"(full), "h"((u16)3) : "memory");
-      else copy_bulk(to, from, B_BYTES, full);
+      const u32 half = SHARE == WEIGHTS ? walk.rank * B_BYTES / 2 : 0;
+      copy_bulk<SHARE == WEIGHTS>(to + half, from + half, B_BYTES / (SHARE == WEIGHTS ? 2 : 1), full);
     }
     turn ^= 1;
   } while (!RESIDENT && walk.advance());
-  // The block must outlive the other's last signals to it.
-  if (PAIR) for (int i = 0; i < B_STAGES; i++, b.next()) await(base + B_EMPTY + 8 * b.stage, b.parity ^ 1);
+  if (SHARE == WEIGHTS) b.drain(base + B_EMPTY);
 }
 
 DEVICE void load_activations(u32 base, const TensorMap& input, const TensorMap& shortcut, Walk walk) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&input) : "memory");
   if (SHORTCUT_STEPS) asm volatile("prefetch.tensormap [%0];" ::"l"(&shortcut) : "memory");
+  constexpr bool BOTH = SHARE == INPUTS;
   Ring<A_STAGES> a;
   await_previous_kernel();
   do {
-    const u32 row = PAIR && walk.row() >= (u32)walk.p.rows ? 0 : walk.row();  // the odd block out only shares its weights
+    const u32 half = BOTH ? walk.rank * BM / 2 : 0;
+    const u32 row = SHARE && walk.row() + half >= (u32)walk.p.rows ? 0 : walk.row() + half;  // past the end, any rows will do
     const u32 first_channel = GROUP_COLUMNS < COUT ? walk.column() / GROUP_COLUMNS * CIN : 0;
     _Pragma("unroll (A_RING ? 1 : STEPS)") for (u32 i = 0; i < STEPS; i++, a.next()) {
       constexpr u32 PER_BLOCK = KH * KW / TAPS;
-      const u32 step = walk.split() * STEPS + i, full = base + A_FULL + 8 * a.stage, to = base + a.stage * A_BYTES;
+      const u32 step = walk.split() * STEPS + i, full = base + A_FULL + 8 * a.stage, to = base + a.stage * A_BYTES + half * ROW_BYTES;
       const u32 channel = first_channel + step / PER_BLOCK * BK, tap = step % PER_BLOCK;
       if (A_RING) await(base + A_EMPTY + 8 * a.stage, a.parity ^ 1);
       expect(full, A_LOAD);
       if (SHORTCUT_STEPS && step >= OWN_STEPS) {
-        if (SHORTCUT_PLAIN) load_matrix(to, shortcut, full, row, (step - OWN_STEPS) * BK);
-        else load_pixels(to, shortcut, full, row / (SHORTCUT_OW * SHORTCUT_OH), row / SHORTCUT_OW % SHORTCUT_OH * SHORTCUT_STRIDE_H,
+        if (SHORTCUT_PLAIN) load_matrix<BOTH>(to, shortcut, full, row, (step - OWN_STEPS) * BK);
+        else load_pixels<BOTH>(to, shortcut, full, row / (SHORTCUT_OW * SHORTCUT_OH), row / SHORTCUT_OW % SHORTCUT_OH * SHORTCUT_STRIDE_H,
                          row % SHORTCUT_OW * SHORTCUT_STRIDE_W, (step - OWN_STEPS) * BK, 0, 0);
-      } else if (PLAIN) load_matrix(to, input, full, row, channel);
-      else load_pixels(to, input, full, row / (VW * VH), row / VW % VH * STRIDE_H - PAD_H, row % VW * STRIDE_W - PAD_W, channel,
+      } else if (PLAIN) load_matrix<BOTH>(to, input, full, row, channel);
+      else load_pixels<BOTH>(to, input, full, row / (VW * VH), row / VW % VH * STRIDE_H - PAD_H, row % VW * STRIDE_W - PAD_W, channel,
                        tap / KW * DILATION_H, tap % KW * DILATION_W);
     }
   } while (walk.advance());
+  if (BOTH && A_RING) a.drain(base + A_EMPTY);
 }
 
-DEVICE void release_weights(u32 bar, u32 lane) {
-  if (!PAIR && lane == 0) arrive(bar);
-  if (PAIR && lane < 2) asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(in_block(bar, lane)) : "memory");
-}
-
-// `meanwhile` runs once the first products are under way.
-template <class Work>
-DEVICE void multiply(float (&acc)[MI][BN / 2], u32 base, u32 warp, u32 lane, Ring<A_STAGES>& a, Ring<B_STAGES>& b, Work meanwhile) {
+DEVICE void multiply(float (&acc)[MI][BN / 2], u32 base, u32 warp, u32 lane, Ring<A_STAGES>& a, Ring<B_STAGES>& b) {
   const u32 base16 = (base & 0x3ffff) / 16;
   u32 a_done = 0, b_done = 0;
   _Pragma("unroll (A_RING || TAPS > 1 ? 1 : STEPS)") for (int step = 0; step < STEPS; step++, a.next()) {
+    if (RESIDENT && step > 0 && step % CHUNK == 0) await(base + B_FULL + 8 * (step / CHUNK), 0);
     await(base + A_FULL + 8 * a.stage, a.parity);
     const u32 a_at = base16 + (a.stage * A_BYTES + warp / 4 * MI * 64 * ROW_BYTES) / 16;
     UNROLL for (int tap = 0; tap < TAPS; tap++, b.next()) {
@@ -140,18 +139,17 @@ DEVICE void multiply(float (&acc)[MI][BN / 2], u32 base, u32 warp, u32 lane, Rin
       if (RESIDENT && tap < TAPS - 1) continue;
       asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
       if (RESIDENT && !A_RING) continue;
-      if (step + tap == 0) meanwhile();
       asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
-      if (lane == 0 && A_RING && step > 0 && (RESIDENT || tap == 0)) arrive(a_done);
-      if (!RESIDENT && step + tap > 0) release_weights(b_done, lane);
+      if (A_RING && step > 0 && (RESIDENT || tap == 0)) release<SHARE == INPUTS>(a_done, lane);
+      if (!RESIDENT && step + tap > 0) release<SHARE == WEIGHTS>(b_done, lane);
       b_done = base + B_EMPTY + 8 * b.stage;
     }
     a_done = base + A_EMPTY + 8 * a.stage;
   }
   asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
   UNROLL for (int i = 0; i < MI; i++) asm volatile("" : ACC(acc[i])::"memory");
-  if (lane == 0 && A_RING) arrive(a_done);
-  if (!RESIDENT) release_weights(b_done, lane);
+  if (A_RING) release<SHARE == INPUTS>(a_done, lane);
+  if (!RESIDENT) release<SHARE == WEIGHTS>(b_done, lane);
 }
 
 // A thread's accumulators hold 2 * MI rows. Quad j of row r is its channels 32 * (j / 2) + 4 * (j % 2) + 0..3.
@@ -222,6 +220,25 @@ DEVICE float2 across_row(float2 v) {
   return v;
 }
 
+// A lane's share of the pairs that add up to a row's sums. A few can wait in registers until the products are done.
+struct RowSums {
+  static constexpr int COUNT = (SUMS_READ + 3) / 4, KEPT = COUNT > 0 && COUNT * MI <= 8 ? COUNT : 1;
+  float2 pairs[KEPT];
+
+  __device__ void fetch(const Problem& p, u32 row, u32 lane) {
+    UNROLL for (int i = 0; i < COUNT; i++) {
+      const u32 at = 4 * i + lane % 4;
+      const float2 pair = SUMS_READ % 4 == 0 || at < SUMS_READ ? p.sums_read[row * SUMS_READ + at] : float2{};
+      pairs[i % KEPT] = i < KEPT ? pair : float2{pairs[0].x + pair.x, pairs[0].y + pair.y};
+    }
+  }
+
+  __device__ float2 total() {
+    UNROLL for (int i = 1; i < KEPT; i++) pairs[0] = {pairs[0].x + pairs[i].x, pairs[0].y + pairs[i].y};
+    return across_row(pairs[0]);
+  }
+};
+
 #if NEXT
 // The packed results are already in wgmma's layout for an operand in registers.
 DEVICE void multiply_next(const Problem& p, uint4 (&results)[2 * MI][BN / 32], const int* pixel, u32 base, u32 lane) {
@@ -257,24 +274,15 @@ DEVICE void compute(const Problem& p, char* shared, u32 base, u32 warp, u32 lane
   auto staged_at = [&](int o, int r, int g) {  // private to the thread
     return OTHERS_AT + o * BM * BN * 2 + 16 * (threadIdx.x + (r * BN / 32 + g) * 32 * WARPS);
   };
+  auto other_at = [&](int o, int pixel, u32 column) { return p.others[o].data + (u64)(u32)pixel * (u32)p.others[o].pitch + 2 * column; };
   auto fetch_others = [&](const Walk& tile) {
     const u32 column = tile.column() + lane % 4 * 8;
     UNROLL for (int r = 0; r < 2 * MI; r++) {
       const int pixel = pixel_at(tile, r);
-      UNROLL for (int o = 0; o < OTHERS; o++) UNROLL for (int g = 0; g < BN / 32; g++)
-        if (pixel >= 0 && has_columns(column + 32 * g))
-          asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(base + staged_at(o, r, g)),
-                       "l"(p.others[o].data + (u64)(u32)pixel * (u32)p.others[o].pitch + 2 * column + 64 * g) : "memory");
-    }
-  };
-  float2 row_sums[2 * MI] = {};  // this lane's share
-  auto fetch_sums = [&] {
-    if (SUMS_READ) UNROLL for (int r = 0; r < 2 * MI; r++) {
-      const float2* from = p.sums_read + (u32)max(pixel_at(walk, r), 0) * SUMS_READ + lane % 4;
-      row_sums[r] = {};
-      UNROLL for (int i = 0; i < SUMS_READ; i += 4) if (SUMS_READ % 4 == 0 || i + lane % 4 < SUMS_READ) {
-        const float2 part = from[i];
-        row_sums[r] = {row_sums[r].x + part.x, row_sums[r].y + part.y};
+      UNROLL for (int o = 0; o < OTHERS; o++) UNROLL for (int g = 0; g < BN / 32; g++) if (pixel >= 0 && has_columns(column + 32 * g)) {
+        const char* from = other_at(o, pixel, column) + 64 * g;
+        if (STAGED) asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(base + staged_at(o, r, g)), "l"(from) : "memory");
+        else asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
       }
     }
   };
@@ -291,23 +299,30 @@ DEVICE void compute(const Problem& p, char* shared, u32 base, u32 warp, u32 lane
     start_from_bias(acc, vectors, rank);
     UNROLL for (int i = 0; i < MI; i++) asm volatile("" : ACC(acc[i]));  // keeps the copies ahead of wgmma.fence
     if ((OTHERS || SUMS_READ) && first) await_previous_kernel(), fetch_others(walk);
-    if (!LOOPS) fetch_sums();
-    multiply(acc, base, warp, lane, a, b, [&] { if (LOOPS) fetch_sums(); });
+    RowSums row_sums[2 * MI];
+    if (SUMS_READ) UNROLL for (int r = 0; r < 2 * MI; r++) row_sums[r].fetch(p, max(pixel[r], 0), lane);
+    multiply(acc, base, warp, lane, a, b);
+    float2 totals[2 * MI] = {};
+    if (SUMS_READ) UNROLL for (int r = 0; r < 2 * MI; r++) totals[r] = row_sums[r].total();
     if (SPLIT > 1) send_partial_sums(acc, base, rank, warp, lane);
-    if (OTHERS) asm volatile("cp.async.wait_all;" ::: "memory");
+    if (OTHERS && STAGED) asm volatile("cp.async.wait_all;" ::: "memory");
 
     uint4 results[2 * MI][BN / 32];
     UNROLL for (int r = 0; r < 2 * MI; r++) {
       const u32 unit = warp * 2 * MI + r;
       if (SPLIT > 1 && unit % SPLIT != rank) continue;
-      if (SUMS_READ) row_sums[r] = across_row(row_sums[r]);
       if (SPLIT > 1) await(base + SUM_FULL, 0);
       const float4* parts = (const float4*)(shared + SUM_AT + unit / SPLIT * (SPLIT - 1) * PART_BYTES) + lane;
       float2 own_sums = {};
+      uint4 loaded[OTHERS + 1][BN / 32];
       UNROLL for (int g = 0; g < BN / 32; g++) {
+        // Loads cannot pass the stores, which may be to the same place, so several go ahead together.
+        constexpr int TOGETHER = BN / 32 % 3 ? 4 : BN / 32;
+        if (!STAGED && g % TOGETHER == 0) UNROLL for (int o = 0; o < OTHERS; o++) UNROLL for (int i = g; i < min(g + TOGETHER, BN / 32); i++)
+          loaded[o][i] = pixel[r] >= 0 && has_columns(column + 32 * i) ? *(const uint4*)(other_at(o, pixel[r], column) + 64 * i) : uint4{};
         uint2 others[2][OTHERS + 1], halves[2];
         UNROLL for (int o = 0; o < OTHERS; o++) {
-          const uint4 both = *(const uint4*)(shared + staged_at(o, r, g));
+          const uint4 both = STAGED ? *(const uint4*)(shared + staged_at(o, r, g)) : loaded[o][g];
           others[0][o] = {both.x, both.y}, others[1][o] = {both.z, both.w};
         }
         float2 sums = own_sums;
@@ -317,7 +332,7 @@ DEVICE void compute(const Problem& p, char* shared, u32 base, u32 warp, u32 lane
             const float4 part = parts[s * PART_BYTES / 16 + 32 * (2 * g + j)];
             v.x += part.x, v.y += part.y, v.z += part.z, v.w += part.w;
           }
-          halves[j] = finish(v, others[j], vectors + 128 * g + 16 * j, row_sums[r], sums);
+          halves[j] = finish(v, others[j], vectors + 128 * g + 16 * j, totals[r], sums);
         }
         results[r][g] = {halves[0].x, halves[0].y, halves[1].x, halves[1].y};
         if (has_columns(column + 32 * g)) own_sums = sums, store<0, PARTS>(p, pixel[r], column + 32 * g, results[r][g]);
@@ -338,7 +353,7 @@ DEVICE void compute(const Problem& p, char* shared, u32 base, u32 warp, u32 lane
 }
 
 extern "C" __global__ void __launch_bounds__(32 * WARPS + (MATH_REGISTERS ? 128 : 64), OCC)
-#if SPLIT > 1 || PAIR
+#if SPLIT > 1 || SHARE
 __cluster_dims__(CLUSTER, 1, 1)
 #endif
 hopper_product(const __grid_constant__ TensorMap input, const __grid_constant__ TensorMap shortcut, const __grid_constant__ Problem p) {
@@ -349,7 +364,7 @@ hopper_product(const __grid_constant__ TensorMap input, const __grid_constant__ 
   launch_next_kernel();
   for (u32 bar = A_FULL + 8 * threadIdx.x; bar < BARS_END; bar += 8 * blockDim.x)
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
-                 ::"r"(base + bar), "r"(bar < A_EMPTY ? 1 : PAIR && bar >= B_EMPTY ? 2 * WARPS : WARPS) : "memory");
+                 ::"r"(base + bar), "r"(bar < A_EMPTY ? 1 : SHARE == (bar < B_EMPTY ? INPUTS : WEIGHTS) ? 2 * WARPS : WARPS) : "memory");
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
   __syncthreads();
   if (CLUSTER > 1) asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
@@ -357,7 +372,7 @@ hopper_product(const __grid_constant__ TensorMap input, const __grid_constant__ 
 #if MATH_REGISTERS
     asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(WGS == 2 ? 40 : 32));
 #endif
-    if (PAIR) asm volatile("barrier.cluster.wait;" ::: "memory");
+    if (SHARE) asm volatile("barrier.cluster.wait;" ::: "memory");
     if (warp == WARPS + 1 && elected()) load_weights(base, Walk(p));
     else if (warp == WARPS && elected()) load_activations(base, input, shortcut, Walk(p));
   } else {

@@ -18,7 +18,8 @@
 //   RUN                                        how many adjacent columns are always aligned for one access
 //   epilogue()
 
-enum Access { WIDE, ALONG_K, ALONG_ROWS };  // 16 bytes at a time, or single elements with neighbouring lanes along an axis
+// 16 bytes at a time, of which the last may be RAGGED; or single elements, with neighbouring lanes along an axis.
+enum Access { WIDE, RAGGED, ALONG_K, ALONG_ROWS };
 
 typedef Word<FORMAT >= FP16 ? 2 : 4>::Type Element;
 constexpr int THREADS = 32 * WARPS_M * WARPS_N * WARPS_K, WIDTH = 16 / sizeof(Element), PIECES = ROW_BYTES / 16, BK = PIECES * WIDTH;
@@ -36,7 +37,7 @@ struct Problem {
   Result results[1 + OTHERS];  // the output, then the epilogue's tensors
   const float* vectors;        // the bias, then the epilogue's vectors
   i64 vector_stride, vector_batch_stride;
-  float4* partial_sums;
+  float2* partial_sums;
   u32* counters;
 };
 
@@ -53,7 +54,7 @@ template <int ROWS, int ACCESS, bool GATHER, bool INTERLEAVE> struct Loader {
 
   // Rows past the end repeat the last, and their results are dropped.
   __device__ Loader(const Problem& p, const Operand& operand, u32 batch, u32 first_row, u32 rows)
-      : data(operand.data), k_stride(ACCESS == WIDE ? 1 : operand.k_stride), pixel_stride(operand.row_stride) {
+      : data(operand.data), k_stride(ACCESS <= RAGGED ? 1 : operand.k_stride), pixel_stride(operand.row_stride) {
     UNROLL for (int axis = BATCH_AXES - 1; axis >= 0; axis--) data += take(batch, p.batch_size[axis]) * operand.batch_stride[axis];
     UNROLL for (int i = 0; i < COUNT; i++) {
       u32 row = min(first_row + (INTERLEAVE ? interleaved(row_of(i)) : row_of(i)), rows - 1);
@@ -78,34 +79,36 @@ template <int ROWS, int ACCESS, bool GATHER, bool INTERLEAVE> struct Loader {
     return {(int)(start[i] + (shift * pixel_stride + k % TAP_PITCH)), !valid ? 0 : CHANNELS % WIDTH ? CHANNELS - (int)(k % TAP_PITCH) : WIDTH};
   }
 
-  __device__ void load(const Problem& p, char* stage, u32 first_k) const {
-    UNROLL for (int i = 0; i < COUNT; i++) {
-      char* to = stage + place(row_of(i), piece_of(i));
+  // Takes one of so many equal shares of the thread's rows.
+  __device__ void load(const Problem& p, u32 stage, u32 first_k, int share = 0, int shares = 1) const {
+    UNROLL for (int i = 0; i < COUNT; i++) if (i * shares / COUNT == share) {
+      const u32 to = ACCESS == ALONG_ROWS ? stage + place(row_of(i), piece_of(i)) : stage + place(row_of(0), piece_of(0)) + 16 * THREADS * i;
       const u32 k = first_k + piece_of(i) * WIDTH;
-      if (ACCESS == WIDE) {
-        const int2 at = locate(p, i, k);
-        copy_wide(to, data + (u32)(at.y > 0 ? at.x : 0), min(max(at.y, 0), WIDTH) * sizeof(Element));
-      } else {
+      const int2 first = locate(p, i, k);
+      if (ACCESS == WIDE) copy_wide(to, data + (u32)first.x, first.y > 0);
+      else if (ACCESS == RAGGED) copy_part(to, data + (first.y > 0 ? first.x : 0), min(max(first.y, 0), WIDTH) * sizeof(Element));
+      else {
         Run<WIDTH, Element> run;
         UNROLL for (int j = 0; j < WIDTH; j++) {
           const int2 at = locate(p, i, k + j);
           run.cells[j] = at.y > 0 ? data[at.x] : 0;
         }
-        store_run((Element*)to, run);
+        in_shared<uint4>(to) = bit_cast<uint4>(run);
       }
     }
   }
 };
+static_assert(THREADS / PIECES % 8 == 0, "a thread's rows must all be swizzled alike");
 
 // sums[i][j][2 * h + e] is row 16 * i + 8 * h + lane / 4 and staged column 8 * j + 2 * (lane % 4) + e of the warp's part.
 typedef float Sums[MI][NI][4];
 
-DEVICE void multiply_with_fmas(Sums& sums, const char* left, const char* right, u32 first_piece, u32 lane) {
+DEVICE void multiply_with_fmas(Sums& sums, u32 left, u32 right, u32 first_piece, u32 lane) {
   _Pragma("unroll (TRIPLE ? 1 : 4)") for (u32 piece = first_piece; piece < first_piece + 2 * SLICES; piece++) {
     float4 b[2 * NI];
-    UNROLL for (int j = 0; j < 2 * NI; j++) b[j] = *(const float4*)(right + place(lane % 4 * 2 + j % 2, piece) + j / 2 * 8 * ROW_BYTES);
+    UNROLL for (int j = 0; j < 2 * NI; j++) b[j] = in_shared<float4>(right + place(lane % 4 * 2 + j % 2, piece) + j / 2 * 8 * ROW_BYTES);
     UNROLL for (int i = 0; i < 2 * MI; i++) {
-      const float4 a = *(const float4*)(left + place(lane / 4, piece) + 8 * i * ROW_BYTES);
+      const float4 a = in_shared<float4>(left + place(lane / 4, piece) + 8 * i * ROW_BYTES);
       UNROLL for (int j = 0; j < 2 * NI; j++) {
         float& sum = sums[i / 2][j / 2][i % 2 * 2 + j % 2];
         sum = fmaf(a.w, b[j].w, fmaf(a.z, b[j].z, fmaf(a.y, b[j].y, fmaf(a.x, b[j].x, sum))));
@@ -137,14 +140,21 @@ DEVICE void multiply_triple(Sums& sums, u32 (&a)[MI][4], u32 (&b)[NI / 2][4]) {
   }
 }
 
-DEVICE void multiply_on_tensor_cores(Sums& sums, const char* left, const char* right, u32 first_piece, u32 lane) {
+// The fragments of the next slice, and a share of the next stage, are on their way while one slice is multiplied.
+template <class Load> DEVICE void multiply_on_tensor_cores(Sums& sums, u32 left, u32 right, u32 first_piece, u32 lane, Load load_share) {
   const u32 left_at = place(lane % 16, first_piece + lane / 16), right_at = place(lane / 16 * 8 + lane % 8, first_piece + lane / 8 % 2);
-  UNROLL for (int slice = 0; slice < SLICES; slice++) {
-    u32 a[MI][4], b[NI / 2][4];
-    UNROLL for (int i = 0; i < MI; i++) load_matrices(a[i], left + (left_at ^ 32 * slice) + 16 * i * ROW_BYTES);
-    UNROLL for (int j = 0; j < NI / 2; j++) load_matrices(b[j], right + (right_at ^ 32 * slice) + 16 * j * ROW_BYTES);
-    if (TRIPLE) multiply_triple(sums, a, b);
-    else UNROLL for (int i = 0; i < MI; i++) UNROLL for (int j = 0; j < NI; j++) multiply_fragments(sums[i][j], a[i], b[j / 2] + j % 2 * 2);
+  u32 a[2][MI][4], b[2][NI / 2][4];
+  UNROLL for (int slice = -1; slice < SLICES; slice++) {
+    const int next = slice + 1;
+    if (next < SLICES) {
+      UNROLL for (int i = 0; i < MI; i++) load_matrices(a[next % 2][i], left + (left_at ^ 32 * next) + 16 * i * ROW_BYTES);
+      UNROLL for (int j = 0; j < NI / 2; j++) load_matrices(b[next % 2][j], right + (right_at ^ 32 * next) + 16 * j * ROW_BYTES);
+    }
+    if (slice < 0) continue;
+    load_share(slice, SLICES);
+    if (TRIPLE) multiply_triple(sums, a[slice % 2], b[slice % 2]);
+    else UNROLL for (int i = 0; i < MI; i++) UNROLL for (int j = 0; j < NI; j++)
+      multiply_fragments(sums[i][j], a[slice % 2][i], b[slice % 2][j / 2] + j % 2 * 2);
   }
 }
 
@@ -154,42 +164,37 @@ DEVICE bool are_finite(Sums& sums) {
   return zero == 0;
 }
 
-// The rows that a thread finishes, as quads of adjacent columns.
-typedef float4 Quads[UNITS][2 * GROUPS];
+// The rows that a thread finishes. Wider pieces than these pairs would fight the tensor cores over the order of registers.
+typedef float2 Pairs[UNITS][NI];
 
-DEVICE void add_to(float4& sum, float4 part, bool first) {
-  sum = first ? part : float4{sum.x + part.x, sum.y + part.y, sum.z + part.z, sum.w + part.w};
-}
+DEVICE void add_to(float2& sum, float2 part, bool first) { sum = first ? part : float2{sum.x + part.x, sum.y + part.y}; }
 
 // The warps that share a stage's depth each finish some of the rows.
-DEVICE void gather_warps(Quads& own, Sums& sums, char* shared, u32 warp_k) {
-  auto quad = [&](int unit, int q) {
-    const float *low = sums[unit / 2][2 * q] + unit % 2 * 2, *high = sums[unit / 2][2 * q + 1] + unit % 2 * 2;
-    return float4{low[0], low[1], high[0], high[1]};
-  };
-  auto at = [&](u32 warp, u32 unit, int q) {
-    return (float4*)shared + ((warp * 2 * MI + unit) * 2 * GROUPS + q) * (THREADS / WARPS_K) + threadIdx.x % (THREADS / WARPS_K);
+DEVICE void gather_warps(Pairs& own, Sums& sums, char* shared, u32 warp_k) {
+  auto pair = [&](int unit, int j) { return float2{sums[unit / 2][j][unit % 2 * 2], sums[unit / 2][j][unit % 2 * 2 + 1]}; };
+  auto at = [&](u32 warp, u32 unit, int j) {
+    return (float2*)shared + ((warp * 2 * MI + unit) * NI + j) * (THREADS / WARPS_K) + threadIdx.x % (THREADS / WARPS_K);
   };
   if (WARPS_K > 1) {
-    __syncthreads();
-    UNROLL for (int unit = 0; unit < 2 * MI; unit++) UNROLL for (int q = 0; q < 2 * GROUPS; q++) *at(warp_k, unit, q) = quad(unit, q);
+    UNROLL for (int unit = 0; unit < 2 * MI; unit++) UNROLL for (int j = 0; j < NI; j++) *at(warp_k, unit, j) = pair(unit, j);
     __syncthreads();
   }
-  UNROLL for (int u = 0; u < UNITS; u++) UNROLL for (int q = 0; q < 2 * GROUPS; q++) UNROLL for (int w = 0; w < WARPS_K; w++)
-    add_to(own[u][q], WARPS_K > 1 ? *at(w, u * WARPS_K + warp_k, q) : quad(u, q), w == 0);
+  UNROLL for (int u = 0; u < UNITS; u++) UNROLL for (int j = 0; j < NI; j++) UNROLL for (int w = 0; w < WARPS_K; w++)
+    add_to(own[u][j], WARPS_K > 1 ? *at(w, u * WARPS_K + warp_k, j) : pair(u, j), w == 0);
 }
 
 // The blocks that share a tile's depth leave their sums in memory. The last to arrive adds them all, in a fixed order.
-DEVICE bool gather_splits(Quads& own, const Problem& p, u32 tile, u32 split, u32 splits) {
-  constexpr int QUADS = UNITS * 2 * GROUPS;
-  float4* parts = p.partial_sums + (u64)tile * splits * (QUADS * THREADS) + threadIdx.x;
-  UNROLL for (int f = 0; f < QUADS; f++) __stcg(parts + (split * QUADS + f) * THREADS, own[f / (2 * GROUPS)][f % (2 * GROUPS)]);
+DEVICE bool gather_splits(Pairs& own, const Problem& p, u32 tile, u32 split, u32 splits) {
+  constexpr int PAIRS = UNITS * NI;
+  float2* parts = p.partial_sums + (u64)tile * splits * (PAIRS * THREADS) + threadIdx.x;
+  UNROLL for (int f = 0; f < PAIRS; f++) __stcg(parts + (split * PAIRS + f) * THREADS, own[f / NI][f % NI]);
   __syncthreads();
   u32 arrived = 0;
   if (threadIdx.x == 0) asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(arrived) : "l"(p.counters + tile), "r"(splits - 1) : "memory");
   if (!__syncthreads_or(arrived == splits - 1)) return false;
-  _Pragma("unroll (QUADS <= 4 ? 4 : 1)") for (u32 s = 0; s < splits; s++) UNROLL for (int f = 0; f < QUADS; f++)
-    add_to(own[f / (2 * GROUPS)][f % (2 * GROUPS)], __ldcg(parts + (s * QUADS + f) * THREADS), s == 0);
+  UNROLL for (int f = 0; f < PAIRS; f++) own[f / NI][f % NI] = {};
+  _Pragma("unroll (PAIRS <= 8 ? 4 : 1)") for (u32 s = 0; s < splits; s++) UNROLL for (int f = 0; f < PAIRS; f++)
+    add_to(own[f / NI][f % NI], __ldcg(parts + (s * PAIRS + f) * THREADS), false);
   return true;
 }
 
@@ -228,11 +233,11 @@ struct Finisher {
       others[o][u][r] = exists(u, r * RUN) ? load_run<RUN>(at(1 + o, u, r * RUN)) : Run<RUN, Element>{};
   }
 
-  __device__ void store(Quads& own) {
+  __device__ void store(Pairs& own) {
     UNROLL for (int u = 0; u < UNITS; u++) UNROLL for (int r = 0; r < RUNS; r++) {
       float values[RUN];
       UNROLL for (int e = 0, c = r * RUN; e < RUN; e++, c++) {
-        const float sum = (&own[u][c / 4].x)[c % 4];
+        const float sum = c % 2 ? own[u][c / 2].y : own[u][c / 2].x;
         float x[1 + OTHERS + VECTORS] = {BIASED ? sum + vectors[0][c] : sum};
         UNROLL for (int o = 0; o < OTHERS; o++) x[1 + o] = widen(others[o][u][r].cells[e]);
         UNROLL for (int v = 1; v <= VECTORS; v++) x[OTHERS + v] = vectors[v][c];
@@ -257,35 +262,45 @@ extern "C" __global__ void __launch_bounds__(THREADS) portable_product(const __g
   const Loader<BM, LEFT, WINDOWED, false> left(p, p.left, batch, first_row, p.rows);
   const Loader<BN, RIGHT, false, true> right(p, p.right, batch, first_column, p.columns);
   Finisher finisher = {p, batch, first_row + warp_row + 8 * warp_k + lane / 4, first_column + warp_column + lane % 4 * 8};
-  auto load_right = [&](int step) { right.load(p, shared + (u32)step % STAGES * STAGE_BYTES + BM * ROW_BYTES, (first_step + step) * BK); };
+  // Past the last step, a k beyond every depth makes the loads write zeros, which spares the loop a branch.
+  auto k_of = [&](int step) { return step < steps ? (u32)(first_step + step) * BK : (u32)p.depth; };
+  const u32 base = address_of(shared), rows = warp_row * ROW_BYTES, columns = (BM + warp_column) * ROW_BYTES, first_piece = 2 * SLICES * warp_k;
 
-  int preloaded = CONSTANT_RIGHT ? min(STAGES - 1, steps) : 0;
-  _Pragma("unroll 1") for (int step = 0; step < preloaded; step++) load_right(step);
+  if (CONSTANT_RIGHT) _Pragma("unroll 1") for (int step = 0; step < STAGES - 1; step++) right.load(p, base + step * STAGE_BYTES + BM * ROW_BYTES, k_of(step));
   if (Finisher::EARLY) finisher.fetch_vectors();
   await_previous_kernel();
+  _Pragma("unroll 1") for (int step = 0; step < STAGES - 1; step++) {
+    left.load(p, base + step * STAGE_BYTES, k_of(step));
+    if (!CONSTANT_RIGHT) right.load(p, base + step * STAGE_BYTES + BM * ROW_BYTES, k_of(step));
+    commit_copies();
+  }
   if (Finisher::EARLY) finisher.fetch_others();
-  Sums sums;
+
+  Sums sums = {};
+  u32 stage = base, spare = base + (STAGES - 1) * STAGE_BYTES;
+  _Pragma("unroll 1") for (int step = 0; step < steps; step++) {
+    const u32 k = k_of(step + STAGES - 1);
+    auto load_share = [&](int share, int shares) { left.load(p, spare, k, share, shares), right.load(p, spare + BM * ROW_BYTES, k, share, shares); };
+    await_copies<STAGES - 2>();
+    if (FORMAT == FP32 && !TRIPLE) load_share(0, 1), multiply_with_fmas(sums, stage + rows, stage + columns, first_piece, lane);
+    else multiply_on_tensor_cores(sums, stage + rows, stage + columns, first_piece, lane, load_share);
+    commit_copies();
+    spare = stage;
+    stage = stage == base + (STAGES - 1) * STAGE_BYTES ? base : stage + STAGE_BYTES;
+  }
+  if (TRIPLE || WARPS_K > 1) await_copies<0>();
+
   // Infinities and NaNs do not survive being split, so a tile that meets one starts again with FMAs.
-  for (bool with_fmas = FORMAT == FP32 && !TRIPLE;; with_fmas = true, preloaded = 0) {
+  if (TRIPLE && !__syncthreads_and(are_finite(sums))) {
     UNROLL for (int f = 0; f < MI * NI * 4; f++) sums[f / 4 / NI][f / 4 % NI][f % 4] = 0;
-    _Pragma("unroll 1") for (int step = 1 - STAGES; step < steps; step++) {
-      const int ahead = step + STAGES - 1;
-      if (step >= 0) await_copies<STAGES - 2>();
-      if (ahead < steps) {
-        left.load(p, shared + (u32)ahead % STAGES * STAGE_BYTES, (first_step + ahead) * BK);
-        if (ahead >= preloaded) load_right(ahead);
-      }
-      commit_copies();
-      if (step < 0) continue;
-      const char* stage = shared + (u32)step % STAGES * STAGE_BYTES;
-      const char *rows = stage + warp_row * ROW_BYTES, *columns = stage + (BM + warp_column) * ROW_BYTES;
-      if (FORMAT == FP32 && with_fmas) multiply_with_fmas(sums, rows, columns, 2 * SLICES * warp_k, lane);
-      else multiply_on_tensor_cores(sums, rows, columns, 2 * SLICES * warp_k, lane);
+    _Pragma("unroll 1") for (int step = 0; step < steps; step++, __syncthreads()) {
+      left.load(p, base, k_of(step)), right.load(p, base + BM * ROW_BYTES, k_of(step));
+      commit_copies(), await_copies<0>();
+      multiply_with_fmas(sums, base + rows, base + columns, first_piece, lane);
     }
-    if (!TRIPLE || with_fmas || __syncthreads_and(are_finite(sums))) break;
   }
 
-  Quads own;
+  Pairs own;
   gather_warps(own, sums, shared, warp_k);
   if (p.splits.value > 1 && !gather_splits(own, p, tile, split, p.splits.value)) return;
   if (!Finisher::EARLY) finisher.fetch_vectors(), finisher.fetch_others();

@@ -68,6 +68,7 @@ DEVICE u32 to_half(f32 value) { u16 bits; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bi
 // For results that are rounded to 16 bits anyway.
 DEVICE f32 approximate_exp(f32 a) { a *= 1.442695041f; asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(a)); return a; }
 DEVICE f32 approximate_quotient(f32 a, f32 b) { asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(b)); return a * b; }
+DEVICE f32 approximate_root(f32 a) { asm("sqrt.approx.f32 %0, %0;" : "+f"(a)); return a; }
 DEVICE f32 approximate_tanh(f32 a) { asm("tanh.approx.f32 %0, %0;" : "+f"(a)); return a; }
 DEVICE f32 approximate_gate(f32 a, f32 gate) { return fmaf(0.5f * a, approximate_tanh(0.5f * gate), 0.5f * a); }  // a * sigmoid(gate)
 DEVICE f32 approximate_erf(f32 a) {

@@ -12,14 +12,27 @@ DEVICE u32 take(u32& number, const Divisor& divisor) {
 // The order in which 32 columns go to a tensor core, so that a thread's results are 8 adjacent ones. It is its own inverse.
 DEVICE u32 interleaved(u32 column) { return column / 32 * 32 + column / 2 % 4 * 8 + column / 8 % 4 * 2 + column % 2; }
 
-// 16 bytes, of which all but the first few become zero.
-DEVICE void copy_wide(char* to, const void* from, u32 bytes) {
+// Addresses in shared memory are 32-bit numbers, to which the compiler can add constants for free.
+DEVICE u32 address_of(const void* shared) { return __cvta_generic_to_shared(shared); }
+template <class T> DEVICE T& in_shared(u32 address) { return *(T*)__cvta_shared_to_generic(address); }
+
+// 16 bytes, or zeros.
+DEVICE void copy_wide(u32 to, const void* from, bool valid) {
 #if __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"((u32)__cvta_generic_to_shared(to)), "l"(from), "r"(bytes) : "memory");
+  asm volatile("{ .reg .pred p; setp.eq.u32 p, %2, 0; cp.async.cg.shared.global [%0], [%1], 16, p; }" ::"r"(to), "l"(from), "r"((u32)valid) : "memory");
+#else
+  in_shared<uint4>(to) = valid ? *(const uint4*)from : uint4{};
+#endif
+}
+
+// 16 bytes, of which all but the first few become zero.
+DEVICE void copy_part(u32 to, const void* from, u32 bytes) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
 #else
   uint4 words = bytes ? *(const uint4*)from : uint4{};
-  if (bytes % 16) UNROLL for (int i = 0; i < 4; i++) (&words.x)[i] &= bytes > 4 * i + 2 ? ~0u : bytes > 4 * i ? 0xffff : 0;
-  *(uint4*)to = words;
+  UNROLL for (int i = 0; i < 4; i++) (&words.x)[i] &= bytes > 4 * i + 2 ? ~0u : bytes > 4 * i ? 0xffff : 0;
+  in_shared<uint4>(to) = words;
 #endif
 }
 DEVICE void commit_copies() {
@@ -34,9 +47,9 @@ template <int PENDING> DEVICE void await_copies() {
   __syncthreads();
 }
 
-DEVICE void load_matrices(u32 (&to)[4], const char* from) {
+DEVICE void load_matrices(u32 (&to)[4], u32 from) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"((u32)__cvta_generic_to_shared(from)) : "memory");
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3]) : "r"(from) : "memory");
 #if __CUDA_ARCH__ >= 800
   if (FORMAT == TF32) UNROLL for (int i = 0; i < 4; i++) asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(to[i]) : "f"(__uint_as_float(to[i])));
 #endif

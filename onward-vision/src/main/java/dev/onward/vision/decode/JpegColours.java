@@ -70,7 +70,8 @@ final class JpegColours {
     private static void redAndBlue(int[] stored, int[] colours) {
         for (int x = 0; x < stored.length; x++) {
             int pixel = stored[x];
-            colours[x] = level(pixel, RED_FROM_CR * chroma(pixel, 2)) | level(pixel, BLUE_FROM_CB * chroma(pixel, 1)) << 16;
+            colours[x] =
+                    level(pixel, RED_FROM_CR * chroma(pixel, 2)) | level(pixel, BLUE_FROM_CB * chroma(pixel, 1)) << 16;
         }
     }
 
