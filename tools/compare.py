@@ -1,6 +1,6 @@
 """Times Onward beside other engines, in turns, and prints a table. A ratio above 1 means that Onward is faster.
 
-On the CPU the peers are ONNX Runtime and, if it is installed, OpenVINO, in fp32. On a GPU the peer is PyTorch, in fp16.
+On the CPU the peers are ONNX Runtime and, if it is installed, OpenVINO, in fp32. On a GPU the peer is PyTorch.
 """
 
 # Only the standard library is imported: the peak memory of a child process is never less than its parent's.
@@ -16,8 +16,10 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -100,25 +102,33 @@ def ask(peer: "subprocess.Popen[str]", question: str = "") -> Any:
     return json.loads(peer.stdout.readline() or sys.exit(f"PyTorch has failed: {peer.args!r}"))
 
 
-def on_gpu(comparison: Comparison, limit: float) -> list[Row]:
-    options = ["--device", "cuda", "--precision", "fp16"]
+def on_gpu(comparison: Comparison, precision: str, tune: bool, limit: float) -> list[Row]:
+    options = ["--device", "cuda", "--precision", precision]
     with ExitStack() as running:
         # PyTorch compiles every network at once, while the files are exported and Onward is checked.
         peers = {}
         for case in comparison.cases:
             name, _, batch = case.partition(":")
-            command = [sys.executable, "-m", "peers.gpu", name, batch or "1"]
+            command = [sys.executable, "-m", "peers.gpu", name, batch or "1", precision]
             peers[case] = subprocess.Popen(command, cwd=TOOLS, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
             running.enter_context(peers[case])
             running.callback(peers[case].kill)
         comparison.export()
-        errors = {case: comparison.error(case, [*options, "--relative-l2", str(limit)]) for case in peers}
-        ready = {case: ask(peer) for case, peer in peers.items()}
-        print(f"{ready[comparison.cases[0]]['about']}, fp16, inputs and outputs on the device")
+        with ThreadPoolExecutor(4) as pool:
+            check = partial(comparison.error, options=[*options, "--relative-l2", str(limit)])
+            errors = dict(zip(peers, pool.map(check, peers), strict=True))
+            ready = {case: ask(peer) for case, peer in peers.items()}
+            if tune:
+                for case in peers:
+                    subprocess.run([*comparison.onward, "tune", *comparison.files(case), *options], check=True)
+                errors = dict(zip(peers, pool.map(check, peers), strict=True))
+        print(f"{ready[comparison.cases[0]]['about']}, {precision}, inputs and outputs on the device")
+        # A large batch reaches the power limit within seconds, so Onward warms for no longer than it is timed.
+        timed = [*options, "--warmup", str(comparison.seconds)]
         rows = []
         for case, peer in peers.items():
             turns = [
-                (comparison.bench(comparison.onward, case, options), ask(peer, "\n")) for _ in range(comparison.rounds)
+                (comparison.bench(comparison.onward, case, timed), ask(peer, "\n")) for _ in range(comparison.rounds)
             ]
             own = [report["median_ms"] for report, _ in turns]
             host = statistics.median(report["host_median_ms"] for report, _ in turns)
@@ -155,15 +165,20 @@ def main() -> None:
     parser.add_argument("--models", type=Path, default=TOOLS.parent / "build/models", help="where the cases are kept")
     parser.add_argument("--rounds", type=int, default=3, help="turns of each engine; default: 3")
     parser.add_argument("--seconds", type=float, default=2, help="timed in each turn; default: 2")
+    parser.add_argument("--precision", choices=["fp16", "fp32"], default="fp16", help="on a GPU; default: fp16")
+    parser.add_argument("--tune", action="store_true", help="on a GPU, runs `onward tune` on each network first")
     parser.add_argument("--fp16-limit", type=float, default=0.5, help="the largest error that is still timed")
     args = parser.parse_args()
     if args.rounds < 1:
         parser.error("expected at least one round")
-    cases = list(dict.fromkeys(case.removesuffix(":1") for case in args.cases))
+    cases = list(dict.fromkeys(args.cases))
     onward = args.onward or [str(TOOLS.parent / "onward")]
     comparison = Comparison(onward, cases, args.models, args.rounds, args.seconds)
     try:
-        rows = on_cpu(comparison, args.threads) if args.device == "cpu" else on_gpu(comparison, args.fp16_limit)
+        if args.device == "cpu":
+            rows = on_cpu(comparison, args.threads)
+        else:
+            rows = on_gpu(comparison, args.precision, args.tune, args.fp16_limit)
     except subprocess.CalledProcessError as error:
         sys.exit(f"this failed: {shlex.join(error.cmd)}")
     print(f"\n{markdown(rows)}")

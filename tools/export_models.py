@@ -67,7 +67,7 @@ def prepare_worker(threads: int) -> None:
 
 def find(name: str) -> Recipe | None:
     network, _, batch = name.partition(":")
-    if network in benchmarks.NAMES and batch.isdecimal() and int(batch) > 0:
+    if network in benchmarks.NAMES + benchmarks.UNSEEN and batch.isdecimal() and int(batch) > 0:
         return benchmarks.recipe(network, int(batch))
     return RECIPES.get(name)
 
