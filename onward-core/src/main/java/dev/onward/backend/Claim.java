@@ -60,6 +60,11 @@ public interface Claim {
     /** Rows start at multiples of this many elements. Their padding holds arbitrary bits. */
     int alignment();
 
+    /** The elements to leave unused after each row of a length, where rows that far apart would crowd the cache. */
+    default int gapAfter(long length) {
+        return 0;
+    }
+
     /** The pattern's operands, less the constants that the claim packs for itself. */
     List<Input> inputs();
 

@@ -30,6 +30,8 @@ public final class MapLowering {
     private static final int BLOCK = 256;
     /** The work of a task of the loop schedule: enough to hide its set-up, and little enough to balance. */
     private static final int TASK_COST = 1 << 14;
+    /** A task that can be vectorised has a multiple of this many elements, which fill a few of the widest vectors. */
+    private static final int RUN_OF_VECTORS = 64;
     /** With this many outputs a GPU is busy at one thread for each. */
     private static final int MANY = 1 << 14;
 
@@ -166,6 +168,9 @@ public final class MapLowering {
         }
         int first = axes.rank() - 1;
         long chunk = Math.max(1, TASK_COST / cost);
+        if (walksAlong(axes.symbols().getLast())) {
+            chunk = Math.ceilDiv(chunk, RUN_OF_VECTORS) * RUN_OF_VECTORS;
+        }
         Dim last = axes.extents().getLast();
         if (last.isAtMost(Dim.of(chunk))) {
             while (first > 0 && slice(first, axes.rank()).typicalCount() < 32 && fits(first - 1, chunk)) {
@@ -184,6 +189,13 @@ public final class MapLowering {
         Operand to = lowering.code().compute(Prim.MIN, Scalar.I32, end, lowering.value(last));
         lowering.loop(axes.symbols().getLast(), from, to, store);
         return finish(lowering, task, tasks);
+    }
+
+    /** Whether neighbours along an axis read neighbouring elements, so that they can share vectors. */
+    private boolean walksAlong(Symbol axis) {
+        return positions().stream()
+                .map(position -> position.slope(axis))
+                .allMatch(slope -> slope != null && (slope.is(0) || slope.is(1)));
     }
 
     private boolean fits(int firstAxis, long chunk) {

@@ -159,7 +159,7 @@ final class SegmentCompiler {
         if (demand.isMetBy(placement.view(value))) {
             return placement.view(value);
         }
-        return converted.computeIfAbsent(new Conversion(value, demand), _ -> {
+        return converted.computeIfAbsent(new Conversion(value, demand.anonymous()), _ -> {
             View view = demand.allocate(value.shape());
             copy(value, view, user, placement);
             return view;
