@@ -5,6 +5,7 @@ import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.formats.files.Message;
 import dev.onward.formats.graphs.Ports;
+import dev.onward.formats.graphs.Readers;
 import dev.onward.formats.graphs.Registry;
 import dev.onward.formats.graphs.Step;
 import dev.onward.formats.graphs.Walk;
@@ -52,9 +53,11 @@ final class Caffe2Model implements SourceModel {
         List<Net.Operator> steps = Net.trimmed(predict.operators(), results);
         Map<String, Net.Operator> fills = new HashMap<>();
         init.operators().forEach(fill -> fill.outputs().forEach(name -> fills.put(name, fill)));
-        List<String> names = inputNames(predict, steps, fills);
+        Readers<Net.Operator> readers = new Readers<>(steps);
+        List<String> names = inputNames(predict, steps, readers, fills);
+        Set<String> given = Set.copyOf(names);
         List<Net.Operator> weights = init.operators().stream()
-                .filter(fill -> Collections.disjoint(fill.outputs(), names))
+                .filter(fill -> Collections.disjoint(given, fill.outputs()))
                 .toList();
         operators = Net.trimmed(Indices.join(weights, steps), results);
         Registry.refuse(
@@ -65,11 +68,12 @@ final class Caffe2Model implements SourceModel {
                         .map(Net.Operator::type)
                         .filter(type -> !OPERATORS.has(type))
                         .toList());
-        inputs = names.stream().map(name -> declare(name, steps, fills)).toList();
+        inputs = names.stream().map(name -> declare(name, readers, fills)).toList();
     }
 
     /** The blobs that the init net leaves out or fills with a dummy. If there are none, the first that is read. */
-    private static List<String> inputNames(Net predict, List<Net.Operator> steps, Map<String, Net.Operator> fills) {
+    private static List<String> inputNames(
+            Net predict, List<Net.Operator> steps, Readers<Net.Operator> readers, Map<String, Net.Operator> fills) {
         Set<String> needed = Step.needs(steps, List.of());
         Set<String> weights = steps.stream()
                 .flatMap(Net.Operator::all)
@@ -85,7 +89,7 @@ final class Caffe2Model implements SourceModel {
         List<String> names = Stream.concat(predict.inputs().stream(), needed.stream())
                 .distinct()
                 .filter(name -> needed.contains(name)
-                        && (!fills.containsKey(name) || (isDummy(fills.get(name)) && isData(name, steps))))
+                        && (!fills.containsKey(name) || (isDummy(fills.get(name)) && isData(name, readers))))
                 .toList();
         return names.isEmpty() ? needed.stream().limit(1).toList() : names;
     }
@@ -102,22 +106,20 @@ final class Caffe2Model implements SourceModel {
                                 < 0);
     }
 
-    private static boolean isData(String name, List<Net.Operator> steps) {
-        return steps.stream()
+    private static boolean isData(String name, Readers<Net.Operator> readers) {
+        return readers.of(name)
                 .anyMatch(step -> step.inputs().indexOf(name) == 0
                         || (step.inputs().indexOf(name) == 2
                                 && step.type().matches("GenerateProposals.*|BBoxTransform")));
     }
 
     /** The operators that read an input tell its type and whether it is an image. */
-    private static Port declare(String name, List<Net.Operator> steps, Map<String, Net.Operator> fills) {
+    private static Port declare(String name, Readers<Net.Operator> readers, Map<String, Net.Operator> fills) {
         String value = name;
         boolean transposed = false;
-        for (Net.Operator step : steps) {
+        for (int at = readers.next(value, -1); at >= 0; at = readers.next(value, at)) {
+            Net.Operator step = readers.step(at);
             int position = step.inputs().indexOf(value);
-            if (position < 0) {
-                continue;
-            }
             String type = step.type();
             if (type.equals(VisionOperators.UNPACK_PIXELS)) {
                 return Ports.images(name, ElementType.UINT8, 4, true);

@@ -32,7 +32,6 @@ public final class Message {
     private static final int LONGEST_HEADER = 20;
 
     private static final int SHORT_FLOAT_FIELD = 1 + Float.BYTES;
-    private static final Span NOWHERE = new Span(0);
 
     public static final Message EMPTY = new Message(MemorySegment.NULL, Limits.DEFAULT);
 
@@ -42,11 +41,13 @@ public final class Message {
     /** Where the fields of one number lie. Nothing is kept for each, since a field may take as little as two bytes. */
     private static final class Span {
         private final long start;
+        private final Field first;
         private long end;
         private long count;
 
-        Span(long start) {
+        Span(long start, Field first) {
             this.start = start;
+            this.first = first;
         }
     }
 
@@ -68,7 +69,7 @@ public final class Message {
             Field field = fieldAt(position, false);
             if (field.number <= HIGHEST_NUMBER) {
                 long start = position;
-                Span span = spans.computeIfAbsent(field.number, _ -> new Span(start));
+                Span span = spans.computeIfAbsent(field.number, _ -> new Span(start, field));
                 span.end = field.end;
                 span.count++;
             }
@@ -153,9 +154,12 @@ public final class Message {
     }
 
     private void forEach(int number, Consumer<Field> action) {
-        Span span = spans.getOrDefault(number, NOWHERE);
+        Span span = spans.get(number);
+        if (span == null) {
+            return;
+        }
         for (long position = span.start; position < span.end; ) {
-            Field field = fieldAt(position, true);
+            Field field = position == span.start && span.first.bytes != null ? span.first : fieldAt(position, true);
             if (field.number == number) {
                 action.accept(field);
             }

@@ -5,6 +5,7 @@ import dev.onward.OnwardException;
 import dev.onward.Port;
 import dev.onward.Tensor;
 import dev.onward.formats.graphs.Ports;
+import dev.onward.formats.graphs.Readers;
 import dev.onward.formats.graphs.Registry;
 import dev.onward.formats.graphs.Step;
 import dev.onward.formats.graphs.Walk;
@@ -82,7 +83,10 @@ final class MxnetModel implements SourceModel {
                         .toList());
         requireWeights(variables.keySet());
         variables.keySet().removeAll(arrays.keySet());
-        variables.values().forEach(variable -> inputs.add(declare(variable)));
+        Readers<NodeStep> readers = new Readers<>(steps);
+        boolean uniform = arrays.values().stream().map(Tensor::type).distinct().count() == 1;
+        ElementType usual = uniform ? arrays.values().iterator().next().type() : ElementType.FLOAT32;
+        variables.values().forEach(variable -> inputs.add(declare(variable, readers, usual)));
         Set<String> taken = new HashSet<>();
         for (SymbolFile.Entry head : symbol.heads()) {
             String name = symbol.nodes().get(head.node()).name();
@@ -137,12 +141,13 @@ final class MxnetModel implements SourceModel {
     }
 
     /** Follows an input to the first layer, whose weights tell its type and whether it is an image. */
-    private Port declare(SymbolFile.Node variable) {
+    private Port declare(SymbolFile.Node variable, Readers<NodeStep> readers, ElementType usual) {
         double[] number = Call.parse("__dtype__", variable.attributes().getOrDefault("__dtype__", ""));
         ElementType type = number.length == 1 && number[0] >= 0 ? ArrayFile.type((int) number[0]) : null;
         String value = variable.name();
         boolean channelsLast = false;
-        for (NodeStep step : steps) {
+        for (int at = readers.next(value, -1); at >= 0; at = readers.next(value, at)) {
+            NodeStep step = steps.get(at);
             if (step.inputs.indexOf(value) != 0) {
                 continue;
             }
@@ -171,8 +176,6 @@ final class MxnetModel implements SourceModel {
             }
             value = step.outputs.getFirst();
         }
-        boolean uniform = arrays.values().stream().map(Tensor::type).distinct().count() == 1;
-        ElementType usual = uniform ? arrays.values().iterator().next().type() : ElementType.FLOAT32;
         return Ports.open(variable.name(), type == null ? usual : type);
     }
 

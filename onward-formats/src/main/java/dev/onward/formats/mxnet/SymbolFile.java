@@ -9,12 +9,14 @@ import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.formats.files.Cursor;
 import dev.onward.formats.files.JsonSize;
+import dev.onward.ir.Limit;
 import dev.onward.source.ModelFiles;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -55,7 +57,7 @@ record SymbolFile(List<Node> nodes, List<Entry> heads) {
                     default -> json.skipChildren();
                 }
             });
-            return checked(nodes, heads);
+            return checked(nodes, heads, limits);
         } catch (OnwardException e) {
             throw new OnwardException(file + ": " + e.getMessage(), e);
         } catch (JsonProcessingException e) {
@@ -68,18 +70,21 @@ record SymbolFile(List<Node> nodes, List<Entry> heads) {
         }
     }
 
-    private static SymbolFile checked(List<Node> nodes, List<Entry> heads) {
+    private static SymbolFile checked(List<Node> nodes, List<Entry> heads, Limits limits) {
         if (heads.isEmpty()) {
             throw new OnwardException("expected the graph's outputs under 'heads', but found none");
         }
+        int[] lastOutputs = new int[nodes.size()];
         for (int i = 0; i <= nodes.size(); i++) {
             for (Entry entry : i < nodes.size() ? nodes.get(i).inputs : heads) {
                 if (entry.node < 0 || entry.node >= i || entry.output < 0 || entry.output > Short.MAX_VALUE) {
                     throw Cursor.damaged(
                             "an output of one of the first " + i + " nodes", List.of(entry.node, entry.output));
                 }
+                lastOutputs[entry.node] = Math.max(lastOutputs[entry.node], entry.output);
             }
         }
+        Limit.NODES.require(limits, Arrays.stream(lastOutputs).asLongStream().sum(), "the graph", 1, "further outputs");
         return new SymbolFile(nodes, heads);
     }
 

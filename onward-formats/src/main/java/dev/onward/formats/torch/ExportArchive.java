@@ -345,7 +345,7 @@ final class ExportArchive implements Library {
         String formula = size.only()
                 .get("expr_str")
                 .text()
-                .replaceAll("Symbol\\('(\\w+)'[^)]*\\)|Integer\\((-?\\d+)\\)", "$1$2");
+                .replaceAll("Symbol\\('(\\w+)'[^()]*\\)|Integer\\((-?\\d+)\\)", "$1$2");
         return formula.matches("\\d{1,18}") ? Port.Size.fixed(Long.parseLong(formula)) : Port.Size.free(formula);
     }
 

@@ -17,6 +17,9 @@ import java.util.Map;
 record ExportGraph(Json graph, String prefix) {
     private static final int KEYWORD = 2;
 
+    /** Finding the name of the file takes quadratic time. */
+    private static final int LONGEST_LINE = 1000;
+
     List<Statement> statements() {
         List<Statement> statements = new ArrayList<>();
         graph.list("nodes").forEach(node -> statements.addAll(node(node)));
@@ -37,7 +40,7 @@ record ExportGraph(Json graph, String prefix) {
                 .map(String::strip)
                 .toList();
         for (int i = lines.size() - 2; i >= 0; i--) {
-            if (lines.get(i).startsWith("File ")) {
+            if (lines.get(i).startsWith("File ") && lines.get(i).length() <= LONGEST_LINE) {
                 return place + " from " + lines.get(i).replaceFirst("^File \"(.*[/\\\\])?([^\"]*)\"", "$2") + " ("
                         + lines.get(i + 1) + ")";
             }

@@ -1,0 +1,117 @@
+package dev.onward.tests.fuzz;
+
+import static dev.onward.ElementType.FLOAT32;
+import static dev.onward.tests.OnnxProtos.constant;
+import static dev.onward.tests.OnnxProtos.floats;
+import static dev.onward.tests.OnnxProtos.graph;
+import static dev.onward.tests.OnnxProtos.input;
+import static dev.onward.tests.OnnxProtos.longs;
+import static dev.onward.tests.OnnxProtos.model;
+import static dev.onward.tests.OnnxProtos.node;
+import static dev.onward.tests.OnnxProtos.save;
+import static dev.onward.tests.OnnxProtos.untyped;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.onward.Device;
+import dev.onward.Limits;
+import dev.onward.LoadOptions;
+import dev.onward.Model;
+import dev.onward.OnwardException;
+import dev.onward.Tensor;
+import dev.onward.TimedOutException;
+import dev.onward.formats.npy.Npz;
+import dev.onward.tests.Proto;
+import dev.onward.tests.Scripts;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Small files that would ask for endless work or memory, or reach an error that is not Onward's own. */
+class FindingsTest {
+    private static final LoadOptions OPTIONS = LoadOptions.on(Device.interpreter());
+
+    @TempDir
+    Path folder;
+
+    private static void assertRefused(ThrowingCallable work, String message) {
+        assertThatThrownBy(work).isInstanceOf(OnwardException.class).hasMessageContaining(message);
+    }
+
+    private static void run(Path file, LoadOptions options, Tensor... inputs) {
+        try (Model model = Model.load(file, options)) {
+            model.run(inputs);
+        }
+    }
+
+    private void run(Proto graph, Tensor... inputs) {
+        run(save(folder, model(21, graph)), OPTIONS, inputs);
+    }
+
+    @Test
+    void axesAreLimited() throws IOException {
+        Tensor empty = Tensor.of(new float[0], new long[1000]);
+        assertRefused(() -> run(graph(untyped("x"), "y", node("Flatten", "x", "y")), empty), "at most 256 axes");
+        Path reshaping = Sized.AXES.write(folder, 257);
+        assertRefused(() -> run(reshaping, OPTIONS, Sized.INPUT), "at most 256 axes");
+        run(Sized.AXES.write(folder, 256), OPTIONS, Sized.INPUT);
+    }
+
+    @Test
+    void aSizeThatIsSquaredAgainAndAgainIsRefused() throws IOException {
+        Path file = new Scripts("def forward(self, x: Tensor) -> Tensor:\n  n = torch.size(x, 0)\n"
+                        + "  n = torch.size(torch.flatten(torch.zeros([n, n])), 0)\n".repeat(40)
+                        + "  return torch.zeros([n])")
+                .write(folder);
+        assertRefused(() -> run(file, OPTIONS, floats(1)), "out of range");
+    }
+
+    @Test
+    void oneLongTaskOfTheInterpreterIsStopped() {
+        Proto graph = graph(
+                List.of(input("x", FLOAT32, 1)),
+                "y",
+                constant("pads", longs(0, 2_000_000_000)),
+                node("Pad", "x pads", "long"),
+                node("ReduceLogSumExp", "long", "y"));
+        Limits limits = Limits.DEFAULT.withTimeout(Duration.ofMillis(200));
+        assertThatThrownBy(() -> run(save(folder, model(21, graph)), OPTIONS.withLimits(limits), floats(1)))
+                .isInstanceOf(TimedOutException.class);
+    }
+
+    @Test
+    void aValueThatSharesItsPartsCountsEach() throws IOException {
+        Path file = new Scripts("def forward(self, x: Tensor) -> Any:\n" + "  x = (x, x)\n".repeat(60) + "  return x")
+                .write(folder);
+        assertRefused(() -> run(file, OPTIONS.withLimits(Trials.LIMITS), floats(1)), "past the limit 'nodes'");
+    }
+
+    @Test
+    void theOutputsOfMxnetNodesAreCounted() throws IOException {
+        Path file = Sized.MXNET_CHAIN.write(folder, 10);
+        String heads = IntStream.rangeClosed(1, 10)
+                .mapToObj(node -> "[" + node + ",30000]")
+                .collect(Collectors.joining(","));
+        Files.writeString(file, Files.readString(file).replace("[[10,0]]", "[" + heads + "]"));
+        assertRefused(() -> Model.load(file), "past the limit 'nodes'");
+    }
+
+    @Test
+    void anArchiveOfArraysCannotClaimMoreThanItHolds() throws IOException {
+        Path file = Sized.DEFLATED_ARRAY.write(folder, 1);
+        byte[] bytes = Files.readAllBytes(file);
+        int directory = new String(bytes, StandardCharsets.ISO_8859_1).indexOf("PK\1\2");
+        ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).putInt(directory + 24, Integer.MAX_VALUE);
+        Files.write(file, bytes);
+        assertRefused(() -> Npz.read(file), "wrong size of 0.npy");
+    }
+}
