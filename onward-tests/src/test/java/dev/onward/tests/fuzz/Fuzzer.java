@@ -9,6 +9,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -39,7 +40,7 @@ public final class Fuzzer {
 
     private Fuzzer() {}
 
-    /** Writes the samples to the folder {@code corpus} or, given saved inputs, tries those. */
+    /** Writes the samples to the folder {@code samples} or, given saved inputs, tries those. */
     public static void main(String[] inputs) throws IOException {
         Path scratch = Files.createDirectories(WORK.resolve("scratch"));
         for (String input : inputs) {
@@ -47,7 +48,7 @@ public final class Fuzzer {
             System.out.println(input + (accepted ? ": accepted" : ": refused"));
         }
         if (inputs.length == 0) {
-            Path corpus = Files.createDirectories(WORK.resolve("corpus"));
+            Path corpus = Files.createDirectories(WORK.resolve("samples"));
             List<byte[]> samples = TARGET.samples();
             for (int i = 0; i < samples.size(); i++) {
                 Files.write(corpus.resolve("sample" + i), samples.get(i));
@@ -60,7 +61,11 @@ public final class Fuzzer {
 
     @SuppressWarnings("FutureReturnValueIgnored") // The watch lasts as long as the process.
     public static void fuzzerInitialize() throws IOException {
-        edits = new Edits(TARGET.samples());
+        List<byte[]> samples = new ArrayList<>();
+        for (Path file; Files.exists(file = WORK.resolve("samples/sample" + samples.size())); ) {
+            samples.add(Files.readAllBytes(file));
+        }
+        edits = new Edits(samples);
         Executors.newSingleThreadScheduledExecutor(Thread.ofPlatform().daemon().factory())
                 .scheduleWithFixedDelay(Fuzzer::watch, 1, 1, TimeUnit.SECONDS);
     }

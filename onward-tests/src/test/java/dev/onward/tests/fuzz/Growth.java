@@ -12,8 +12,8 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 
 /**
- * Measures what {@link Sized} files cost, for {@code tools/fuzz}. {@code write FOLDER KIND N} writes one and prints its
- * path, {@code open FILE} times one attempt in a cold JVM, and {@code grow FOLDER KIND N...} compares N with ten times N.
+ * Measures what {@link Sized} files cost, for {@code tools/fuzz}. {@code write FOLDER KIND=N} writes one and prints its
+ * path, {@code open FILE} times one attempt in a cold JVM, and {@code grow FOLDER KIND=N...} compares N with ten times N.
  */
 public final class Growth {
     private static final int REPEATS = 3;
@@ -33,9 +33,10 @@ public final class Growth {
 
     public static void main(String[] arguments) throws IOException {
         Path path = Path.of(arguments[1]);
-        for (int i = 2; i < arguments.length; i += 2) {
-            Sized kind = Sized.valueOf(arguments[i]);
-            int n = Integer.parseInt(arguments[i + 1]);
+        for (int i = 2; i < arguments.length; i++) {
+            String[] parts = arguments[i].split("=", 2);
+            Sized kind = Sized.valueOf(parts[0]);
+            int n = Integer.parseInt(parts[1]);
             if (arguments[0].equals("write")) {
                 System.out.println(kind.write(path, n));
             } else {

@@ -3,12 +3,15 @@ package dev.onward.tests.fuzz;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.onward.tests.Shared;
+import java.awt.image.BufferedImage;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import javax.imageio.ImageIO;
 
 /** The files that fuzzing starts from, as {@linkplain Bundle bundles}. Paths are relative to this module. */
 final class Samples {
@@ -77,6 +80,20 @@ final class Samples {
         List<byte[]> bundles = new ArrayList<>();
         for (Path file : find(folder, pattern)) {
             addBundles(bundles, List.of(file), file.toString().matches(".*\\.(npz|pt)"));
+        }
+        return bundles;
+    }
+
+    /** Every layout of pixels that Java has, in the formats that can hold it. */
+    static List<byte[]> rasters() throws IOException {
+        List<byte[]> bundles = new ArrayList<>();
+        for (int type = BufferedImage.TYPE_INT_RGB; type <= BufferedImage.TYPE_BYTE_INDEXED; type++) {
+            for (String format : List.of("bmp", "gif", "tiff", "pnm")) {
+                ByteArrayOutputStream file = new ByteArrayOutputStream();
+                if (ImageIO.write(new BufferedImage(5, 3, type), format, file)) {
+                    bundles.add(new Bundle().add("image", file.toByteArray()).toBytes());
+                }
+            }
         }
         return bundles;
     }

@@ -38,6 +38,10 @@ enum Sized {
     RESIDUAL_BLOCKS,
     SIBLING_PRODUCTS,
     BRANCHES,
+    VIEW_CHAIN,
+    WIDE_CONCAT,
+    WIDE_SUM,
+    MANY_OUTPUTS,
     CONSTANT_DIAMONDS,
     TORCHSCRIPT_CHAIN,
     PT2_CHAIN,
@@ -114,6 +118,18 @@ enum Sized {
                                         arm("Sin", i),
                                         "else_branch",
                                         arm("Cos", i))));
+            case VIEW_CHAIN ->
+                chain(
+                        folder,
+                        n / 4,
+                        i -> List.of(
+                                node("Transpose", "v" + i, "t" + i, "perm", List.of(0, 2, 3, 1)),
+                                node("Shape", "v" + i, "s" + i),
+                                node("Reshape", "t" + i + " s" + i, "r" + i),
+                                node("Sin", "r" + i, next(i))));
+            case WIDE_CONCAT -> wide(folder, n, "y", node("Concat", values(n), "y", "axis", 1));
+            case WIDE_SUM -> wide(folder, n, "y", node("Sum", values(n), "y"));
+            case MANY_OUTPUTS -> wide(folder, n, values(n));
             case CONSTANT_DIAMONDS -> diamonds(folder, n / 3);
             case TORCHSCRIPT_CHAIN ->
                 new Scripts(FORWARD + "  x = torch.sin(x)\n".repeat(n) + "  return x").write(folder);
@@ -170,6 +186,17 @@ enum Sized {
     private static Path chain(Path folder, int links, IntFunction<List<Proto>> link) {
         Proto graph = graph(X, "v" + links);
         IntStream.range(0, links).forEach(i -> graph.add(1, link.apply(i)));
+        return save(folder, model(21, graph));
+    }
+
+    private static String values(int count) {
+        return joined(count, " ", Sized::next);
+    }
+
+    /** Every value of a chain is needed to the end. */
+    private static Path wide(Path folder, int count, String outputs, Proto... last) {
+        Proto graph = graph(X, outputs, last);
+        IntStream.range(0, count).forEach(i -> graph.add(1, node("Sin", "v" + i, next(i))));
         return save(folder, model(21, graph));
     }
 

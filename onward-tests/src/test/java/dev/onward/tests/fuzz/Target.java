@@ -35,10 +35,10 @@ enum Target {
                 Stream.of(Samples.cases(RETIRED, "torch7_layers", "model\\.t7"), shared("torch7", ".*\\.t7"));
             case CAFFE2 -> Stream.of(Samples.cases(RETIRED, "caffe2_operators", "model\\.pb"));
             case NUMPY -> Stream.of(Samples.files(Path.of("src/test/resources/numpy"), ".*\\.np[yz]"));
-            case IMAGES -> Stream.of(shared("images", ".*\\.(png|jpg|webp)"));
+            case IMAGES -> Stream.of(shared("images", ".*\\.(png|jpg|webp)"), Samples.rasters());
             case CARDS -> Stream.of(Samples.cards());
         };
-        int largest = this == ONNX ? 2 << 10 : this == PT2 || this == TORCHSCRIPT ? 64 << 10 : 12 << 10;
+        int largest = this == ONNX ? 2 << 10 : this == PT2 || this == TORCHSCRIPT ? 64 << 10 : 24 << 10;
         return groups.flatMap(List::stream)
                 .filter(sample -> sample.length <= largest)
                 .toList();
