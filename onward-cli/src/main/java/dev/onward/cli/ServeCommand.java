@@ -27,6 +27,7 @@ import picocli.CommandLine.Parameters;
 final class ServeCommand extends Subcommand {
     private static final Pattern NAMED = Pattern.compile("([\\w.-]+)=(.+)");
     private static final int BATCH_ROWS = 32;
+    private static final Duration TIMEOUT = Duration.ofSeconds(60);
 
     @Parameters(
             arity = "1..*",
@@ -65,19 +66,13 @@ final class ServeCommand extends Subcommand {
     @Option(names = "--max-body", paramLabel = "MIB", description = "The largest request. The default is 64.")
     int bodyMebibytes = 64;
 
-    @Option(
-            names = "--request-timeout",
-            paramLabel = "SECONDS",
-            description = "From a request's arrival to its results. The default is 60.")
-    double requestSeconds = 60;
-
     @Override
     public Integer call() {
         LoadOptions options = loadOptions();
         Map<String, String> named = named();
         Map<String, Integer> rows = batchRows(named);
         List<ServedModel> models = new ArrayList<>();
-        try (Server server = new Server(serverOptions())) {
+        try (Server server = new Server(serverOptions(options.limits().timeout().orElse(TIMEOUT)))) {
             named.forEach((name, location) ->
                     models.add(ServedModel.load(name, locate(location), options, rows.getOrDefault(name, 1))));
             server.serve(models);
@@ -118,7 +113,7 @@ final class ServeCommand extends Subcommand {
         return rows;
     }
 
-    private ServerOptions serverOptions() {
+    private ServerOptions serverOptions(Duration timeout) {
         if (bodyMebibytes < 1 || bodyMebibytes > 1024) {
             throw wrongCall("expected 1 to 1024 MiB for --max-body, but found " + bodyMebibytes);
         }
@@ -130,7 +125,7 @@ final class ServeCommand extends Subcommand {
                     queue,
                     bodyMebibytes << 20,
                     Runtime.getRuntime().maxMemory() / 4,
-                    Duration.ofMillis(Math.round(requestSeconds * 1000)));
+                    timeout);
         } catch (IllegalArgumentException e) {
             throw wrongCall(String.valueOf(e.getMessage()));
         }

@@ -1,10 +1,13 @@
 package dev.onward.server;
 
+import dev.onward.Cancellation;
 import dev.onward.Tensor;
+import dev.onward.TimedOutException;
 import dev.onward.Value;
 import java.io.IOException;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -43,7 +46,13 @@ final class Endpoint implements AutoCloseable {
     }
 
     private Map<String, Tensor> call(Map<String, Value> inputs, Deadline deadline) {
-        return served.model().run(inputs).flattened();
+        try {
+            return Cancellation.after(Duration.ofNanos(deadline.nanosLeft()))
+                    .during(() -> served.model().run(inputs))
+                    .flattened();
+        } catch (TimedOutException _) {
+            throw deadline.missed();
+        }
     }
 
     /** Blocks until the answer is sent. */

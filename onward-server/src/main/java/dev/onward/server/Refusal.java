@@ -1,6 +1,7 @@
 package dev.onward.server;
 
 import dev.onward.OnwardException;
+import dev.onward.OutOfMemoryException;
 import java.util.concurrent.CompletionException;
 import org.eclipse.jetty.http.HttpStatus;
 import org.slf4j.LoggerFactory;
@@ -28,6 +29,8 @@ final class Refusal extends RuntimeException {
     static Refusal of(Throwable failure) {
         return switch (failure) {
             case Refusal refusal -> refusal;
+            case OutOfMemoryException _ ->
+                new Refusal(HttpStatus.SERVICE_UNAVAILABLE_503, String.valueOf(failure.getMessage()));
             case OnwardException _ -> bad(String.valueOf(failure.getMessage()));
             case OutOfMemoryError _ -> new Refusal(HttpStatus.SERVICE_UNAVAILABLE_503, "the server is out of memory");
             case CompletionException _ when failure.getCause() != null -> of(failure.getCause());

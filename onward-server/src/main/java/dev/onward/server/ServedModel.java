@@ -1,6 +1,7 @@
 package dev.onward.server;
 
 import dev.onward.Device;
+import dev.onward.Inspection;
 import dev.onward.LoadOptions;
 import dev.onward.Model;
 import dev.onward.OnwardException;
@@ -11,7 +12,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -48,24 +48,7 @@ public record ServedModel(String name, Model model, int batchRows, boolean pads)
     /** A GPU's fastest kernels are for exact shapes, so there a model that batches is compiled for each batch size. */
     public static ServedModel load(String name, Path file, LoadOptions options, int batchRows) {
         boolean pads = batchRows > 1 && options.device().kind() == Device.Kind.CUDA;
-        ServedModel served = open(name, file, options, batchRows, pads);
-        List<Port> inputs = served.model().inputs();
-        if (!pads || !inputs.stream().allMatch(ServedModel::hasFixedRows)) {
-            return served;
-        }
-        served.model().close();
-        LoadOptions exact = options;
-        for (int rows : IntStream.rangeClosed(1, batchRows)
-                .map(served::padded)
-                .distinct()
-                .toArray()) {
-            exact = exact.withShapes(shapes(inputs, rows));
-        }
-        return open(name, file, exact, batchRows, true);
-    }
-
-    private static ServedModel open(String name, Path file, LoadOptions options, int batchRows, boolean pads) {
-        Model model = Model.load(file, options);
+        Model model = Model.load(file, pads ? withBatchShapes(file, options, batchRows) : options);
         try {
             return new ServedModel(name, model, batchRows, pads);
         } catch (RuntimeException e) {
@@ -74,8 +57,25 @@ public record ServedModel(String name, Model model, int batchRows, boolean pads)
         }
     }
 
-    private static boolean hasFixedRows(Port port) {
-        return port.shape() != null && port.shape().stream().skip(1).allMatch(Port.Size::isFixed);
+    private static LoadOptions withBatchShapes(Path file, LoadOptions options, int batchRows) {
+        List<Port> inputs = Inspection.of(file, options.limits()).methods().stream()
+                .filter(method -> method.name().equals(options.method()))
+                .flatMap(method -> method.inputs().stream())
+                .toList();
+        if (inputs.isEmpty() || !inputs.stream().allMatch(ServedModel::isFreeOnlyInRows)) {
+            return options;
+        }
+        LoadOptions exact = options;
+        for (int rows = 1; rows < 2 * batchRows; rows *= 2) {
+            exact = exact.withShapes(shapes(inputs, Math.min(rows, batchRows)));
+        }
+        return exact;
+    }
+
+    private static boolean isFreeOnlyInRows(Port port) {
+        return mayHaveRows(port)
+                && port.shape() != null
+                && port.shape().stream().skip(1).allMatch(Port.Size::isFixed);
     }
 
     private static Map<String, List<Long>> shapes(List<Port> inputs, long rows) {

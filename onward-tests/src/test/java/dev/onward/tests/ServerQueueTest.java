@@ -11,6 +11,7 @@ import dev.onward.LoadOptions;
 import dev.onward.Model;
 import dev.onward.Port;
 import dev.onward.Tensor;
+import dev.onward.ir.Stop;
 import dev.onward.ops.Gathers;
 import dev.onward.server.ServedModel;
 import dev.onward.tests.Served.Reply;
@@ -150,6 +151,23 @@ class ServerQueueTest {
             gate.complete(null);
             assertThat(late.status()).isEqualTo(504);
             assertThat(late.body()).contains("1 ms");
+        }
+    }
+
+    @Test
+    void aCallThatRunsPastItsTimeIsStopped() {
+        Port x = new Port("x", Port.Kind.TENSOR, false, ElementType.INT64, null);
+        Model model = Served.model(LoadOptions.on(Device.cpu()), x, (_, in) -> {
+            while (!gate.isDone()) {
+                Stop.check();
+            }
+            return in.getFirst();
+        });
+        try (Served served = new Served(model)) {
+            Reply late = served.infer("{'parameters':{'timeout':200000}," + SEVEN.substring(1));
+            gate.complete(null);
+            assertThat(late.status()).isEqualTo(504);
+            assertThat(served.infer(SEVEN).status()).isEqualTo(200);
         }
     }
 
