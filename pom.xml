@@ -23,6 +23,7 @@
     <module>onward-cuda</module>
     <module>onward-formats</module>
     <module>onward-vision</module>
+    <module>onward-library</module>
     <module>onward-server</module>
     <module>onward-cli</module>
     <module>onward-tests</module>
@@ -31,6 +32,7 @@
   <properties>
     <maven.compiler.release>25</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
     <errorprone>-Xplugin:ErrorProne -XepOpt:NullAway:AnnotatedPackages=dev.onward</errorprone>
   </properties>
 
@@ -87,6 +89,15 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.16.0</version>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <!-- Tests reach internal packages. CI runs the manual's examples on the module path. -->
+              <useModulePath>false</useModulePath>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -100,9 +111,14 @@
         </configuration>
       </plugin>
       <plugin>
+        <artifactId>maven-install-plugin</artifactId>
+        <version>3.1.4</version>
+      </plugin>
+      <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.6</version>
         <configuration>
+          <useModulePath>false</useModulePath>
           <argLine>--add-modules jdk.incubator.vector --enable-native-access=ALL-UNNAMED</argLine>
           <properties>
             <configurationParameters>
@@ -128,6 +144,50 @@
   </build>
 
   <profiles>
+    <!-- What is installed besides the jars. ./onward leaves it out with -Dquick. -->
+    <profile>
+      <id>release</id>
+      <activation>
+        <property>
+          <name>!quick</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+              </execution>
+            </executions>
+            <configuration>
+              <doclint>all,-missing</doclint>
+              <quiet>true</quiet>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <additionalJOption>-J-XX:TieredStopAtLevel=1</additionalJOption>
+              <bottom>Onward ${project.version}, under the Apache License 2.0</bottom>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- Error Prone on all code and NullAway on the main sources; any warning fails the build. -->
     <profile>
       <id>lint</id>
@@ -160,6 +220,7 @@
                   <compilerArgs>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
+                    <arg>-Xlint:-incubating</arg>
                     <arg>${errorprone} -Xep:NullAway:ERROR</arg>
                   </compilerArgs>
                 </configuration>

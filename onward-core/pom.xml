@@ -11,4 +11,21 @@
 
   <artifactId>onward-core</artifactId>
   <description>The public API, the graph, its operators and passes, the planner and the reference interpreter</description>
+
+  <build>
+    <pluginManagement>
+      <plugins>
+        <plugin>
+          <artifactId>maven-javadoc-plugin</artifactId>
+          <configuration>
+            <!-- Or it would also describe what is exported only to Onward's own modules. -->
+            <sourceFileIncludes>
+              <include>module-info.java</include>
+              <include>dev/onward/*.java</include>
+            </sourceFileIncludes>
+          </configuration>
+        </plugin>
+      </plugins>
+    </pluginManagement>
+  </build>
 </project>

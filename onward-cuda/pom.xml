@@ -12,15 +12,15 @@
   <artifactId>onward-cuda</artifactId>
   <description>The NVIDIA back end: kernels compiled by NVRTC and replayed as CUDA graphs</description>
 
+  <properties>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.onward</groupId>
       <artifactId>onward-core</artifactId>
       <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-api</artifactId>
     </dependency>
   </dependencies>
 </project>

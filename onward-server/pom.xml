@@ -13,6 +13,7 @@
   <description>The model server: KServe v2 over HTTP</description>
 
   <properties>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
     <prometheus.version>1.10.0</prometheus.version>
   </properties>
 

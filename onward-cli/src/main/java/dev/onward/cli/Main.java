@@ -39,7 +39,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             InspectCommand.class,
             DiffCommand.class,
             ServeCommand.class,
-            DevicesCommand.class
+            DevicesCommand.class,
+            CompletionCommand.class
         })
 public final class Main {
     @Option(names = "--debug", scope = ScopeType.INHERIT, description = "Show the stack trace of an error.")

@@ -25,7 +25,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Dependencies point one way, so that an operator or a format is written once for every device. */
 class ArchitectureTest {
-    private static final JavaClasses PRODUCT = new ClassFileImporter()
+    static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(location -> !location.matches(Pattern.compile(".*/test(-classes)?/dev/onward/.*")))
             .importPackages("dev.onward");
 
