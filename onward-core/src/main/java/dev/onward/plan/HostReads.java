@@ -49,7 +49,7 @@ final class HostReads {
         }
         pending.add(node);
         unfinished.addAll(node.outputs());
-        if (node.op() instanceof Op.Map map && isInlined(map, node.output())) {
+        if (node.op() instanceof Op.Map map && isExact(map)) {
             maps.put(node.output(), map);
         } else if (node.op() instanceof Op.Control) {
             ordered.addAll(pending);
@@ -59,10 +59,8 @@ final class HostReads {
     }
 
     /** Floats stay on the device, whose functions may round otherwise than the host's. */
-    private static boolean isInlined(Op.Map map, Val output) {
-        return output.count().isConstant()
-                && output.count().value() <= LARGEST_INLINED
-                && !map.body().hasFold()
+    private static boolean isExact(Op.Map map) {
+ return !map.body().hasFold()
                 && !map.body().canFail()
                 && Walker.parts(map.body()).stream()
                         .noneMatch(part -> part.type().isFloat());
@@ -100,7 +98,8 @@ final class HostReads {
         @Override
         protected Expr load(Term.Load load) {
             Val tensor = load.tensor();
-            Op.Map map = maps.get(tensor);
+            // A large tensor that is finished is fetched once, and then serves many reads.
+Op.Map map = unfinished.contains(tensor) || tensor.count().isAtMost(Dim.of(LARGEST_INLINED)) ? maps.get(tensor) : null;
             failed |= ++loads > MOST_LOADS || (map == null && unfinished.contains(tensor));
             if (failed) {
                 return Expr.literal(tensor.scalar(), 0);

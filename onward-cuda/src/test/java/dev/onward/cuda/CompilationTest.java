@@ -1,5 +1,10 @@
 package dev.onward.cuda;
 
+import dev.onward.backend.Joint;
+import dev.onward.ir.Pointwise;
+import java.util.ArrayList;
+import java.util.Collections;
+
 import static dev.onward.ElementType.FLOAT32;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
@@ -60,11 +65,14 @@ class CompilationTest {
         Nvrtc nvrtc = nvrtc();
         Chip chip = new Chip(capability, 100);
         Library library = new Library();
-        addConvolution(new Products(
-                new Products.Setting(
-                        chip, precision, new Choices(new KernelCache(cache, 0), "any", false), new AtomicBoolean()),
-                library,
-                _ -> 0));
+Choices choices = new Choices(new KernelCache(cache, 0), "any", false);
+Products products = new Products(new Products.Setting(chip, precision, choices, new AtomicBoolean()), library, _ -> 0);
+addConvolution(products);
+boolean narrow = precision == Precision.FP16 || precision == Precision.BF16;
+if (narrow) {
+addExpandedDepthwise(products);
+addAttention(products);
+}
         Val x = Val.of(new Type.Array(ElementType.FLOAT16, Dim.list(64, 1024)));
         addMap(library, x, index -> x.at(index).tanh().to(Scalar.I64).div(3).to(Scalar.F32));
         addMap(
@@ -72,7 +80,7 @@ class CompilationTest {
                 x,
                 index -> x.at(index).sub(Fold.sum(Scalar.F32, Dim.list(1024), k -> x.at(index.get(0), k.get(0)))));
         assertThat(library.sources())
-                .hasSize(2)
+                .hasSize(narrow ? 4 : 2)
                 .allSatisfy(source ->
                         assertThat(nvrtc.compile(source, nvrtc.options(chip))).startsWith(0x7f, 'E', 'L', 'F'));
     }
@@ -90,6 +98,32 @@ class CompilationTest {
         ScalarFunction epilogue = ScalarFunction.of(
                 symbols, Activations.sigmoid(x.get(0)).add(x.get(1)).max(x.get(2)));
         claim.compile(new Claim.Site(List.of(rows), rows, epilogue, List.of(rows), List.of(new float[64])));
+    }
+
+    private static Claim.Site site(Claim claim, Val tensor, int rowAxis, int inputs) {
+        View rows = View.rows(claim.storage(), tensor.shape(), rowAxis, claim.alignment());
+        Pointwise identity = Pointwise.identity();
+        ScalarFunction epilogue = ScalarFunction.of(identity.parameters(), identity.result());
+        return new Claim.Site(Collections.nCopies(inputs, rows), rows, epilogue, List.of(), List.of());
+    }
+
+    private static void addExpandedDepthwise(Products products) {
+        Val image = Val.of(new Type.Array(FLOAT32, Dim.list(1, 40, 14, 14)));
+        List<Joint.Member> members = new ArrayList<>();
+        for (int size : List.of(1, 3)) {
+            int channels = size == 1 ? 40 : 1;
+            Val weights = Val.constant(Tensor.of(new float[40 * channels * size * size], 40, channels, size, size));
+            Window.Axis axis = Window.Axis.of(size, 1, size / 2);
+            Claim claim = products.claim(new Pattern.Conv(image, weights, null, Window.of(axis, axis), 40 / channels), image);
+            members.add(new Joint.Member(claim, Pointwise.identity(), image, size == 3));
+        }
+        Products.join(members).compile(members.stream().map(member -> site(member.claim(), image, 1, 1)).toList());
+    }
+
+    private static void addAttention(Products products) {
+        Val heads = Val.of(new Type.Array(FLOAT32, Dim.list(1, 64, 64, 64)));
+        Claim claim = products.claim(new Pattern.Attention(heads, heads, heads, Pointwise.identity(), false), heads);
+        claim.compile(site(claim, heads, 3, 3));
     }
 
     private static void addMap(Library library, Val x, Function<List<Dim>, Expr> element) {

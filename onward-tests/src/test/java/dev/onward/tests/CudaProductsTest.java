@@ -1,5 +1,7 @@
 package dev.onward.tests;
 
+import dev.onward.ElementType;
+
 import static dev.onward.tests.Graphs.random;
 
 import dev.onward.Device;
@@ -22,6 +24,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -145,6 +148,19 @@ class CudaProductsTest {
                 },
                 random(2, rows, batch, depth),
                 right);
+    }
+
+    /** Where fp32 is multiplied in parts, that must neither cost accuracy nor turn an infinity into NaN. */
+    @Test
+    void fp32KeepsItsAccuracyAndItsSpecialValues() {
+        float[] left = random(1, 200, 2048).toFloatArray();
+        left[5] = Float.POSITIVE_INFINITY;
+        left[2048 * 70] = Float.NaN;
+        Graphs.Definition product = (g, x) -> MatMuls.matmul(g, x.getFirst(), Elementwise.cast(g, g.constant(random(2, 2048, 96)), x.getFirst().element()));
+        Tensor input = Tensor.of(left, 200, 2048);
+        Tensor found = Graphs.run(Devices.on(Device.cuda(0)), product, input);
+        Tensor exact = Graphs.run(LoadOptions.on(Device.cpu()), product, input.convert(ElementType.FLOAT64));
+        Graphs.assertClose(found, exact.convert(ElementType.FLOAT32), 2e-6);
     }
 
     /** Projections that are joined, then each spelling of attention, with masks that hide some or all keys. */
