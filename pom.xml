@@ -26,6 +26,7 @@
     <module>onward-library</module>
     <module>onward-server</module>
     <module>onward-cli</module>
+    <module>onward-spark</module>
     <module>onward-tests</module>
   </modules>
 
