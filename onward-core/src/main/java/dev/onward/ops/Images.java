@@ -84,7 +84,7 @@ public final class Images {
                             bits,
                             column -> x.at(index.get(0), index.get(1), row, column)
                                     .to(I32)));
-            return sum.add(1 << (2 * bits - 1)).shr(2 * bits).to(x.scalar());
+            return sum.add(1 << (2 * bits - 1)).shr(2L * bits).to(x.scalar());
         });
     }
 

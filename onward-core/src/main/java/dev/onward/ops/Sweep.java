@@ -161,7 +161,7 @@ record Sweep(List<Dim> lists, Dim capacity, Function<List<Dim>, Expr> counts, Di
                 shares.set(share(lane.floorDiv(group), lane.mod(group)), dead.get());
             });
             Dim last = Dim.of(group);
-            r.inParallel(last, row -> shares.set(share(last, row), union(row)));
+            r.inParallel(last, each -> shares.set(share(last, each), union(each)));
             return union(last);
         }
 

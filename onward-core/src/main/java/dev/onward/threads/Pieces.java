@@ -60,6 +60,8 @@ public final class Pieces {
         }
     }
 
+    /** Yielding lets a helper finish that has lost its processor. */
+    @SuppressWarnings("ThreadPriorityCheck")
     private void lead(IntConsumer worker, IntConsumer progress) {
         for (int ready = 0; ready < count; ) {
             int piece = next.get() < count ? next.getAndIncrement() : count;

@@ -43,7 +43,8 @@ final class Engines {
         synchronized Engine<?> open(Order order, LoadOptions options) throws IOException {
             if (engine == null) {
                 if (folder == null) {
-                    // Unlike the system's temporary folder, a cluster can clear this up after an executor that is killed.
+                    // Unlike the system's temporary folder, a cluster can clear this up after an executor that is
+                    // killed.
                     folder = Files.createTempDirectory(Path.of(SparkFiles.getRootDirectory()), "onward-");
                 }
                 engine = order.opener.open(order.shipment.unpack(folder), options);

@@ -76,7 +76,8 @@ enum ImageTask {
         @Override
         public List<List<Object>> run(List<Image> images) {
             return task.run(images).stream()
-                    .map(results -> List.<Object>of((Object) results.stream().map(toRow).toArray(Row[]::new)))
+                    .map(results ->
+                            List.<Object>of((Object) results.stream().map(toRow).toArray(Row[]::new)))
                     .toList();
         }
 

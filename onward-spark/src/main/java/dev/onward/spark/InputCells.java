@@ -40,7 +40,9 @@ final class InputCells {
                 : leaf instanceof NumericType
                         || leaf.equals(DataTypes.BooleanType)
                         || leaf.equals(SQLDataTypes.VectorType());
-        if (!fits || port.kind() != Port.Kind.TENSOR || (port.shape() != null && port.shape().isEmpty())) {
+        if (!fits
+                || port.kind() != Port.Kind.TENSOR
+                || (port.shape() != null && port.shape().isEmpty())) {
             throw new OnwardException("expected the column " + column.name() + " to hold items along the first axis of "
                     + port + ", but found " + column.dataType().simpleString());
         }
@@ -103,7 +105,9 @@ final class InputCells {
         if (declared == null || declared.size() == sizes.size() || sizes.size() > 2) {
             return sizes.stream().mapToLong(Long::longValue).toArray();
         }
-        long[] shape = declared.stream().mapToLong(size -> size.isFixed() ? size.value() : -1).toArray();
+        long[] shape = declared.stream()
+                .mapToLong(size -> size.isFixed() ? size.value() : -1)
+                .toArray();
         shape[0] = 1;
         long known = Arrays.stream(shape).filter(size -> size >= 0).reduce(1, Math::multiplyExact);
         long free = Arrays.stream(shape).filter(size -> size < 0).count();

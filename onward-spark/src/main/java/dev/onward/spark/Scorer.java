@@ -53,8 +53,9 @@ public abstract class Scorer<T extends Scorer<T>> extends Transformer implements
                 uid,
                 "precision",
                 "the precision on a GPU",
-                ParamValidators.inArray(
-                        Arrays.stream(Precision.values()).map(Precision::toString).toList()));
+                ParamValidators.inArray(Arrays.stream(Precision.values())
+                        .map(Precision::toString)
+                        .toList()));
     }
 
     @Override

@@ -5,6 +5,7 @@ import dev.onward.OnwardException;
 import dev.onward.OutOfMemoryException;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  */
 record Scoring(Engines.Order order, List<Integer> inputs, int width) implements MapPartitionsFunction<Row, Row> {
     /** A row's input, and its cells so far, which are followed by room for the results and the error. */
-    private record Item<I>(I input, @Nullable Object[] cells, int filled) {}
+    private record Item<I>(I input, List<@Nullable Object> cells, int filled) {}
 
     @Override
     public Iterator<Row> call(Iterator<Row> rows) throws IOException {
@@ -48,14 +49,14 @@ record Scoring(Engines.Order order, List<Integer> inputs, int width) implements 
     }
 
     private <I> Iterator<Row> nextBatch(Engine<I> engine, Iterator<Row> rows) {
-        List<@Nullable Object[]> all = new ArrayList<>();
+        List<List<@Nullable Object>> all = new ArrayList<>();
         List<Item<I>> items = new ArrayList<>();
         try {
             while (all.size() < engine.batch() && rows.hasNext()) {
                 Row row = rows.next();
-                @Nullable Object[] cells = new Object[width];
+                List<@Nullable Object> cells = Arrays.asList(new Object[width]);
                 for (int i = 0; i < row.size(); i++) {
-                    cells[i] = row.get(i);
+                    cells.set(i, row.get(i));
                 }
                 all.add(cells);
                 try {
@@ -71,7 +72,7 @@ record Scoring(Engines.Order order, List<Integer> inputs, int width) implements 
         } finally {
             items.forEach(item -> engine.release(item.input));
         }
-        return all.stream().map(RowFactory::create).iterator();
+        return all.stream().map(cells -> RowFactory.create(cells.toArray())).iterator();
     }
 
     private List<Object> inputsOf(Row row) {
@@ -90,8 +91,8 @@ record Scoring(Engines.Order order, List<Integer> inputs, int width) implements 
             List<List<Object>> results =
                     engine.run(items.stream().map(Item::input).toList());
             for (int i = 0; i < items.size(); i++) {
-                Object[] cells = results.get(i).toArray();
-                System.arraycopy(cells, 0, items.get(i).cells, items.get(i).filled, cells.length);
+                Item<I> item = items.get(i);
+                Collections.copy(item.cells.subList(item.filled, width - 1), results.get(i));
             }
         } catch (OnwardException e) {
             if (items.size() == 1) {
@@ -104,10 +105,10 @@ record Scoring(Engines.Order order, List<Integer> inputs, int width) implements 
     }
 
     /** What is not the row's fault fails the task, so that Spark tries it again. */
-    private void blame(@Nullable Object[] cells, OnwardException error) {
+    private void blame(List<@Nullable Object> cells, OnwardException error) {
         if (error instanceof OutOfMemoryException || error instanceof CancelledException) {
             throw error;
         }
-        cells[width - 1] = error.getMessage();
+        cells.set(width - 1, error.getMessage());
     }
 }

@@ -12,7 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.SortedSet;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Stream;
 import org.apache.spark.api.java.JavaSparkContext;
@@ -39,7 +39,7 @@ record Shipment(String identity, String model, Map<String, List<Broadcast<byte[]
         // The hub keeps ONNX files in a folder of their own, below the configuration.
         Path root = folder.endsWith("onnx") ? Objects.requireNonNull(folder.getParent()) : folder;
         try {
-            SortedSet<Path> files = files(file, folder, root, extraFiles);
+            Set<Path> files = files(file, folder, root, extraFiles);
             List<Object> identity = new ArrayList<>(List.of(spark.sc().applicationId(), spark.startTime(), file));
             for (Path each : files) {
                 identity.addAll(List.of(each, Files.size(each), Files.getLastModifiedTime(each)));
@@ -57,9 +57,9 @@ record Shipment(String identity, String model, Map<String, List<Broadcast<byte[]
         }
     }
 
-    private static SortedSet<Path> files(Path model, Path folder, Path root, List<String> extraFiles)
+    private static Set<Path> files(Path model, Path folder, Path root, List<String> extraFiles)
             throws IOException {
-        SortedSet<Path> files = new TreeSet<>(List.of(model));
+        Set<Path> files = new TreeSet<>(List.of(model));
         extraFiles.forEach(name -> files.add(folder.resolve(name).normalize()));
         for (Path file : files) {
             if (!file.startsWith(folder) || !Files.isRegularFile(file)) {

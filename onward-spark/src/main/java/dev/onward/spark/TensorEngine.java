@@ -29,7 +29,9 @@ final class TensorEngine implements Engine<List<Tensor>> {
         this.model = model;
         this.results = model.outputs().stream().limit(mostOutputs).toList();
         List<Port.Size> shape = model.inputs().getFirst().shape();
-        this.fixed = shape != null && shape.getFirst().isFixed() ? (int) shape.getFirst().value() : 0;
+        this.fixed = shape != null && shape.getFirst().isFixed()
+                ? (int) shape.getFirst().value()
+                : 0;
         // A trace that declares no shapes may hold only for the batch that it was made with.
         this.batch = fixed > 0 ? fixed : wanted > 0 ? wanted : shape != null ? FREE_BATCH : 1;
     }
@@ -78,7 +80,8 @@ final class TensorEngine implements Engine<List<Tensor>> {
         long[] shape = first.shape();
         shape[0] = items.size();
         if (first.type() == ElementType.STRING) {
-            return Tensor.of(items.stream().flatMap(item -> item.strings().stream()).toList(), shape);
+            return Tensor.of(
+                    items.stream().flatMap(item -> item.strings().stream()).toList(), shape);
         }
         long bytes = first.data().byteSize();
         MemorySegment all = MemorySegment.ofArray(new long[Math.toIntExact(Math.ceilDiv(bytes * items.size(), 8))]);

@@ -42,7 +42,10 @@ final class Cluster implements BeforeAllCallback {
     static List<Long> loads(String model) throws IOException {
         Path work = HOME.resolve("work").resolve(SPARK.sparkContext().applicationId());
         try (Stream<Path> executors = Files.list(work)) {
-            return executors.sorted().map(folder -> count(folder, "Loaded " + model)).toList();
+            return executors
+                    .sorted()
+                    .map(folder -> count(folder, "Loaded " + model))
+                    .toList();
         }
     }
 

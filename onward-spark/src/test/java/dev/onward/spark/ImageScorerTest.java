@@ -84,7 +84,8 @@ class ImageScorerTest {
                 int id = row.getInt(0);
                 if (id == CUT_OFF || id == MISSING) {
                     assertThat(row.isNullAt(1)).isTrue();
-                    assertThat(row.<String>getAs("error")).contains(id == MISSING ? "content, but found null" : "cut off");
+                    assertThat(row.<String>getAs("error"))
+                            .contains(id == MISSING ? "content, but found null" : "cut off");
                 } else {
                     assertThat(row.<String>getAs("error")).isNull();
                     assertThat(row.<Row>getList(1).stream().map(ImageScorerTest::detection))

@@ -113,7 +113,8 @@ class TensorScorerTest {
     void anOutputThatIsNotDeclaredBringsItsShape() {
         Port open = new Port("y", Port.Kind.TENSOR, false, null, null);
         Row second = (Row) OutputCells.of(Tensor.of(new int[] {1, 2, 3, 4}, 2, 1, 2), open)[1];
-        assertThat(OutputCells.type(open).catalogString()).isEqualTo("struct<shape:array<bigint>,values:array<double>>");
+        assertThat(OutputCells.type(open).catalogString())
+                .isEqualTo("struct<shape:array<bigint>,values:array<double>>");
         assertThat((long[]) second.get(0)).containsExactly(1, 2);
         assertThat((double[]) second.get(1)).containsExactly(3, 4);
     }

@@ -70,7 +70,7 @@ final class RowBlender {
         for (int x = 0; x < offsets.length; x++) {
             long pair = (long) LONGS.get(row, offsets[x]);
             firsts[x] = (int) pair;
-            seconds[x] = (int) (pair >>> 8 * CHANNELS);
+            seconds[x] = (int) (pair >>> (8 * CHANNELS));
         }
     }
 

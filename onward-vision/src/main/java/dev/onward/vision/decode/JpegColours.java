@@ -85,7 +85,7 @@ final class JpegColours {
     }
 
     private static int chroma(int pixel, int component) {
-        return (pixel >> 8 * component & 255) - 128;
+        return (pixel >> (8 * component) & 255) - 128;
     }
 
     private static int level(int pixel, int change) {

@@ -139,7 +139,7 @@ final class Lossless {
                 }
             } else {
                 for (; cached < at; cached++) {
-                    cache[pixels[cached] * 0x1e35a7bd >>> (Integer.SIZE - cacheBits)] = pixels[cached];
+                    cache[(pixels[cached] * 0x1e35a7bd) >>> (Integer.SIZE - cacheBits)] = pixels[cached];
                 }
                 pixels[at++] = cache[symbol - LITERALS - LENGTHS];
             }

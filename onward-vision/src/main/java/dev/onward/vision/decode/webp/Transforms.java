@@ -79,8 +79,8 @@ final class Transforms {
         for (int at = 0; at < pixels.length; at++) {
             int shares = factors.applyAsInt(at % width, at / width);
             byte green = (byte) (pixels[at] >> 8);
-            byte red = (byte) ((pixels[at] >> 16) + ((byte) shares * green >> 5));
-            int blue = pixels[at] + ((byte) (shares >> 8) * green >> 5) + ((byte) (shares >> 16) * red >> 5);
+            byte red = (byte) ((pixels[at] >> 16) + (((byte) shares * green) >> 5));
+            int blue = pixels[at] + (((byte) (shares >> 8) * green) >> 5) + (((byte) (shares >> 16) * red) >> 5);
             pixels[at] = (pixels[at] & ~RED_AND_BLUE) | (red & 255) << 16 | (blue & 255);
         }
         return pixels;

@@ -22,7 +22,7 @@ final class Vp8Bits {
             value = value << 8 | (bytes.get() & 255);
             spare += 8;
         }
-        int split = 1 + ((range - 1) * chance >> 8);
+        int split = 1 + (((range - 1) * chance) >> 8);
         boolean set = value >= split << spare;
         value -= set ? split << spare : 0;
         range = set ? range - split : split;

@@ -129,10 +129,10 @@ final class Vp8Frame {
             enlarge(chroma.get(0), y, blues);
             enlarge(chroma.get(1), y, reds);
             for (int x = 0, at = y * header.width * channels; x < header.width; x++, at += channels) {
-                int grey = luma.get(luma.at(x, y)) * 19077 >> 8;
-                pixels[at] = level(grey + (reds[x] * 26149 >> 8) - 14234);
-                pixels[at + 1] = level(grey - (blues[x] * 6419 >> 8) - (reds[x] * 13320 >> 8) + 8708);
-                pixels[at + 2] = level(grey + (blues[x] * 33050 >> 8) - 17685);
+                int grey = scaled(luma.get(luma.at(x, y)), 19077);
+                pixels[at] = level(grey + scaled(reds[x], 26149) - 14234);
+                pixels[at + 1] = level(grey - scaled(blues[x], 6419) - scaled(reds[x], 13320) + 8708);
+                pixels[at + 2] = level(grey + scaled(blues[x], 33050) - 17685);
             }
         }
     }
@@ -150,6 +150,10 @@ final class Vp8Frame {
 
     private static int farther(int position, int length) {
         return Math.clamp((position >> 1) + 2 * (position & 1) - 1, 0, (length - 1) >> 1);
+    }
+
+    private static int scaled(int sample, int factor) {
+        return (sample * factor) >> 8;
     }
 
     private static byte level(int sixtyFourths) {

@@ -150,10 +150,10 @@ final class Vp8Plane {
 
     /** Times the root of 2 and the sine of an eighth of pi. */
     private static int sine(int value) {
-        return value * 35468 >> 16;
+        return (value * 35468) >> 16;
     }
 
     private static int cosine(int value) {
-        return value + (value * 20091 >> 16);
+        return value + ((value * 20091) >> 16);
     }
 }
