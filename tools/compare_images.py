@@ -89,7 +89,7 @@ def report(what: str, peer: float, onward: float) -> None:
 
 
 def check_boxes(detect: list[str], folder: Path, expected: torch.Tensor) -> None:
-    """In fp32 both sides find the same. In fp16 each loses or gains a few, of the many scores that are near the limit."""
+    """In fp32 both sides find the same. In fp16 each loses or gains a few of the many scores near the limit."""
     results = json.loads(output([*detect, str(folder / "frame.bmp")]))["results"]
     scores = torch.tensor([result["score"] for result in results])
     if scores.shape != expected[:, 4].shape or not torch.allclose(scores, expected[:, 4], atol=0.005):

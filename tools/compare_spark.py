@@ -37,7 +37,7 @@ def write_images(folder: Path, count: int) -> None:
 
 
 def found(result: Any, box: Any) -> tuple[Any, ...]:
-    return result["label"], *np.float32([result["score"], *box])
+    return result["label"], *np.array([result["score"], *box], np.float32).tolist()
 
 
 def by_command(command: list[str]) -> tuple[Results, float]:
@@ -101,7 +101,9 @@ def main() -> None:
         results, seconds = by_spark(DataFrame(scorer.transform(images._jdf), spark))
         if results != expected:
             sys.exit(f"{what}: {sum(results.get(name) != own for name, own in expected.items())} images differ")
-        print(f"{what}: the same results, {args.images / seconds:.1f} images/s, ratio {alone / seconds:.2f}", flush=True)
+        print(
+            f"{what}: the same results, {args.images / seconds:.1f} images/s, ratio {alone / seconds:.2f}", flush=True
+        )
         return seconds
 
     run("Spark's first job")

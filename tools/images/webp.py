@@ -18,7 +18,9 @@ def write(folder: Path) -> None:
     profile = profile.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
     expected: dict[str, Any] = {}
     for number in range(60):
-        width, height = [(1, 1), (16, 16), (2, 33), (320, 240)][number] if number < 4 else rng.integers(1, 150, 2).tolist()
+        width, height = (
+            [(1, 1), (16, 16), (2, 33), (320, 240)][number] if number < 4 else rng.integers(1, 150, 2).tolist()
+        )
         noise = Image.fromarray(rng.integers(0, 256, (height // 5 + 1, width // 3 + 1, 3), np.uint8))
         image = (photo if number % 2 else noise).resize((width, height), Image.Resampling.NEAREST)
         if number % 3 == 2:
