@@ -17,6 +17,10 @@ import java.lang.classfile.Label;
 import java.lang.classfile.TypeKind;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.lang.invoke.VarHandle;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
@@ -24,20 +28,28 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Writes the body of one method. Where the target has one lane, whatever would be a vector is a scalar. */
 final class Code {
     static final ClassDesc NATIVE = describe(Native.class);
+    static final ClassDesc SEGMENT = describe(MemorySegment.class);
 
     /** The most floats that one {@link #sweep} may cover. */
     static final int LONGEST_SWEEP = 1 << 27;
 
-    private static final int OFFSET_MASK = (1 << 30) - 1;
+    /** For an index of elements that no sweep passes. */
+    static final int COUNT_MASK = 2 * LONGEST_SWEEP - 1;
+
+    static final int OFFSET_MASK = (1 << 30) - 1;
 
     private final CodeBuilder out;
     private final Target target;
     private final ScalarInstructions scalars = new ScalarInstructions(this);
     private final VectorInstructions vectors = new VectorInstructions(this);
+
+    /** The results of erf so far, as operations that can be repeated. */
+    private final Map<Operand, Formula> errorFunctions = new HashMap<>();
 
     Code(CodeBuilder out, Target target) {
         this.out = out;
@@ -122,7 +134,7 @@ final class Code {
 
     void store(Cell cell, Formula address, Formula value) {
         if (value.isVector()) {
-            vectors.store(address, value);
+            vectors.store(cell, address, value);
             return;
         }
         pushAddress(address, cell.bytes(), 0);
@@ -155,7 +167,7 @@ final class Code {
                 out.lstore(bits.slot());
                 push(bits.fromBits(element.type()));
             }
-            case Formula.Load load when load.isVector() -> vectors.load(load.address());
+            case Formula.Load load when load.isVector() -> vectors.load(load.cell(), load.address());
             case Formula.Load load -> {
                 pushAddress(load.address(), load.cell().bytes(), 0);
                 out.invokestatic(
@@ -163,18 +175,25 @@ final class Code {
                         "load" + suffix(load.cell()),
                         MethodTypeDesc.of(kind(load.type()).upperBound(), CD_long));
             }
+            case Formula.Peek peek -> peek(peek);
             case Formula.LoadSplat load -> vectors.loadSplat(load.address());
-
             case Formula.Splat splat -> vectors.splat(splat.scalar());
             case Formula.Lane lane -> vectors.lane(lane.vector(), lane.lane());
             case Formula.Operation operation -> operate(operation);
         }
     }
 
+    private void peek(Formula.Peek peek) {
+        ClassDesc layout = describe(ValueLayout.OfInt.class);
+        out.getstatic(NATIVE, "ALL", SEGMENT).getstatic(describe(ValueLayout.class), "JAVA_INT_UNALIGNED", layout);
+        pushAddress(peek.address(), Integer.BYTES, 0);
+        out.invokeinterface(SEGMENT, "get", MethodTypeDesc.of(CD_int, layout, CD_long));
+    }
+
     private void operate(Formula.Operation operation) {
-        Formula power = Polynomials.powerPlusOne(operation);
-        if (power != null) {
-            push(new Polynomials(this).expPlusOne(power));
+        Formula.Operation term = Polynomials.plusOne(operation);
+        if (term != null) {
+            push(new Polynomials(this).applyPlusOne(term.prim(), term.operands().getFirst()));
         } else if (Polynomials.covers(operation.prim(), operation.type())) {
             push(new Polynomials(this)
                     .apply(operation.prim(), operation.operands().getFirst()));
@@ -212,11 +231,15 @@ final class Code {
      * for C2 and hides that the loop is counted, as unrolling it would spill registers.
      */
     void sweep(Formula end, int step, Consumer<Formula> body) {
+        sweep(let(Formula.of(0)), end, step, OFFSET_MASK, body);
+    }
+
+    /** The same from the value that {@code offset} has, with offsets that a mask leaves unchanged. */
+    void sweep(Variable offset, Formula end, int step, int mask, Consumer<Formula> body) {
         Formula limit = let(end.to(Scalar.I32));
-        Variable offset = let(Formula.of(0));
         doWhile(
                 () -> {
-                    set(offset, offset.with(Prim.AND, Formula.of(OFFSET_MASK)));
+                    set(offset, offset.with(Prim.AND, Formula.of(mask)));
                     body.accept(offset.to(Scalar.I64));
                     set(offset, offset.add(step));
                 },
@@ -232,15 +255,67 @@ final class Code {
         return let(address.with(Prim.AND, Formula.of(Native.MASK)));
     }
 
+    /**
+     * Pointers to evenly spaced places.
+     *
+     * @param present a bit for each that exists, or null if all do
+     * @param spare stands in for the others
+     */
+    List<Formula> places(Formula first, Formula step, int count, @Nullable Formula present, Formula spare) {
+        List<Formula> places = new ArrayList<>();
+        Variable place = let(present == null ? first : first.sub(spare));
+        for (int i = 0; i < count; i++) {
+            if (present == null) {
+                places.add(pointer(place));
+            } else {
+                Formula mask = present.with(Prim.SHL, Formula.of(63L - i)).with(Prim.SHR, Formula.of(63L));
+                places.add(pointer(spare.add(place.with(Prim.AND, mask))));
+            }
+            advance(place, step);
+        }
+        return places;
+    }
+
+    /** The bits from one position to below another, as {@link #places} takes them. */
+    static long bits(int from, int to) {
+        return ((1L << to) - 1) & (-1L << from);
+    }
+
     void advance(Variable address, Formula step) {
         set(address, address.add(step));
     }
 
-    /** Ends the basic block with a throw that is never taken, so that C2 hoists no later load above this point. */
-    void fence(Formula never) {
-        Label onward = out.newLabel();
-        jump(never, false, onward);
-        out.aconst_null().athrow().labelBinding(onward);
+    /** Joins the lanes of a variable in a fixed order, which the Vector API's own reduction does not promise. */
+    Formula joinLanes(Variable totals, Prim prim) {
+        return totals.isVector() ? joinLanes(totals, prim, 0, target.lanes()) : totals;
+    }
+
+    private static Formula joinLanes(Formula totals, Prim prim, int from, int count) {
+        return count == 1
+                ? new Formula.Lane(totals, from)
+                : joinLanes(totals, prim, from, count / 2)
+                        .with(prim, joinLanes(totals, prim, from + count / 2, count / 2));
+    }
+
+    /** Keeps C2 from moving a later load above an earlier one. On x86 it is no instruction. */
+    void keepOrder() {
+        out.invokestatic(describe(VarHandle.class), "loadLoadFence", MethodTypeDesc.of(CD_void));
+    }
+
+    /** The formula of a statement. The short form of {@code erf(x) + 1} rounds differently, so it is always used. */
+    Formula compute(Stmt.Compute compute, Function<Operand, Formula> values) {
+        Formula[] operands = compute.operands().stream().map(values).toArray(Formula[]::new);
+        int one = compute.prim() == Prim.ADD ? List.of(operands).indexOf(Formula.of(1f)) : -1;
+        if (one >= 0) {
+            operands[1 - one] = errorFunctions.getOrDefault(compute.operands().get(1 - one), operands[1 - one]);
+        } else if (compute.prim() == Prim.ERF) {
+            operands[0] = let(operands[0]);
+        }
+        Formula result = Formula.apply(compute.prim(), compute.target().type(), operands);
+        if (compute.prim() == Prim.ERF) {
+            errorFunctions.put(compute.target(), result);
+        }
+        return result;
     }
 
     /** Applies a function, with vectors wherever an argument is one. */
@@ -253,9 +328,9 @@ final class Code {
                 ? new Formula.Constant(type, bits)
                 : Objects.requireNonNull(values.get(operand));
         for (Stmt.Compute compute : function.body()) {
-            Formula result = Formula.of(compute, value);
-            // An exponential stays a formula for its one user, which may have a shorter form for both.
-            boolean deferred = compute.prim() == Prim.EXP
+            Formula result = compute(compute, value);
+            // These stay formulas for their one user, which may have a shorter form for both.
+            boolean deferred = (compute.prim() == Prim.EXP || compute.prim() == Prim.ERF)
                     && function.body().stream()
                                     .mapToInt(user -> Collections.frequency(user.operands(), compute.target()))
                                     .sum()

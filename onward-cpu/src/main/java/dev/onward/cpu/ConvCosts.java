@@ -17,6 +17,7 @@ final class ConvCosts {
     private static final int TYPICAL_SIDE = 256;
 
     private static final int FEWEST_CHANNELS = 16;
+
     private static final double FMAS_PER_CYCLE = 2;
 
     /** Transformed weights are larger, and each call reads them from memory. */
@@ -32,7 +33,6 @@ final class ConvCosts {
         Window window = conv.window();
         if (conv.exact()
                 || window.rank() != 2
-                || conv.groups() != 1
                 || !window.axes().stream()
                         .allMatch(axis -> axis.size() == Winograd.TAPS
                                 && axis.dilation() == 1
@@ -40,8 +40,10 @@ final class ConvCosts {
             return null;
         }
         double inputs = conv.weights().dim(1).value();
-        double outputs = conv.weights().dim(0).value();
-        if (Math.min(inputs, outputs) < FEWEST_CHANNELS) {
+        double outputs = conv.weights().dim(0).value() / (double) conv.groups();
+        if (Math.min(inputs, outputs) < FEWEST_CHANNELS
+                || Math.max(inputs, outputs) * conv.groups() > Depth.MOST_TERMS
+                || (conv.groups() > 1 && outputs % target.lanes() != 0)) {
             return null;
         }
         Winograd best = null;

@@ -16,11 +16,18 @@ import java.util.List;
 final class ConvLauncher implements Launcher {
     static final int MOST_AXES = 3;
 
+    /** From so many channels in a group, each tap is a product of its own. */
+    private static final int DEEP_TAP = 64;
+
+    /** The most positions of a line that {@link Patches} may copy for each one that a window reads. */
+    private static final int SPARSEST = 8;
+
     private final Toolbox tools;
     private final Claim.Site site;
     private final Window window;
     private final int groups;
     private final int taps;
+    private final boolean byTaps;
     private final boolean planar;
     private final Epilogue epilogue;
     private final List<MicroKernel> kernels;
@@ -33,14 +40,18 @@ final class ConvLauncher implements Launcher {
         window = conv.window();
         groups = conv.groups();
         taps = Math.toIntExact(Dim.product(window.sizes()).value());
-        planar = !site.inputs().getFirst().strides().get(1).is(1);
+        boolean channelsLast = site.inputs().getFirst().strides().get(1).is(1);
+        Window.Axis last = window.rank() == 0 ? Window.Axis.of(1, 1, 0) : window.axes().getLast();
+        byTaps = (channelsLast && (taps == 1 || Dim.of(DEEP_TAP).isAtMost(conv.weights().dim(1))))
+                || Math.max(last.dilation(), last.stride() / last.size()) > SPARSEST;
+        planar = !channelsLast && !byTaps;
         epilogue = new Epilogue(tools, site, 1);
-        kernels = tools.prepare(epilogue, tools.gemm.kernels());
+        kernels = tools.prepare(epilogue, tools.gemm.kernels(conv.weights().dim(0).floorDiv(groups)));
         weights = Weights.right(tools, site, conv.weights(), this::arrange);
         bias = Weights.bias(tools, site, conv.bias(), groups);
     }
 
-    /** Orders the weights as {@link Patches} orders the inputs. */
+    /** Orders the weights as {@link Patches} or {@link Taps} orders the inputs. */
     private Weights.Arrangement arrange(Strided filters) {
         int channels = filters.size(1);
         int columns = filters.size(0) / groups;
@@ -57,7 +68,11 @@ final class ConvLauncher implements Launcher {
                 group -> filters.address + filters.stride(0) * group * columns,
                 row -> offsets[row],
                 filters.stride(0));
-        return new Weights.Arrangement(panels, groups, offsets.length, columns);
+        return new Weights.Arrangement(panels, groups, depth(channels), columns);
+    }
+
+    private Depth depth(int channels) {
+        return byTaps ? new Depth(taps, channels) : Depth.of(channels * taps);
     }
 
     @Override
@@ -72,17 +87,14 @@ final class ConvLauncher implements Launcher {
         }
         int channels = input.size(1) / groups;
         Product.Shape shape = new Product.Shape(
-                groups,
-                rows,
-                channels * taps,
-                binding.count(site.output().shape().get(1)) / groups,
-                true);
+                1, groups, rows, depth(channels), binding.count(site.output().shape().get(1)) / groups);
         Dim pitch = view.pitch(1, 1);
-        Product.Left left = pitch != null && axes.stream().allMatch(Slide::isIdentity)
-                ? new Product.InPlace(
-                        group -> input.address + (long) group * channels * Float.BYTES,
-                        binding.size(pitch) * Float.BYTES)
-                : new Patches(tools.copier, input, axes, channels, planar);
+        Left left;
+        if (pitch != null && axes.stream().allMatch(Slide::isIdentity)) {
+            left = new Left.Even(_ -> input.address, binding.size(pitch) * Float.BYTES, (long) channels * Float.BYTES);
+        } else {
+            left = byTaps ? new Taps(input, axes, channels) : new Patches(tools, input, axes, groups, planar);
+        }
         Job job = tools.job(stream, binding, site, kernels, shape.multiplications());
         return Product.schedule(
                 tools, job, shape, left, weights.bind(binding), bias.bind(binding), epilogue.bind(binding));

@@ -75,15 +75,18 @@ final class Copier {
         }
     }
 
-    /** Copies evenly spaced floats to consecutive places, and touches nothing else. */
-    void gather(long from, long step, long to, int floats) {
+    /** Copies evenly spaced floats one by one, and touches nothing else. */
+    void move(long from, long fromStep, long to, long toStep, int floats) {
         if (checked && floats > 0 && Bounds.areSet()) {
             Bounds.check(from, Float.BYTES, 0);
-            Bounds.check(from + (floats - 1) * step, Float.BYTES, 0);
-            Bounds.check(to, floats * Float.BYTES, 0);
+            Bounds.check(from + (floats - 1) * fromStep, Float.BYTES, 0);
+            Bounds.check(to, Float.BYTES, 0);
+            Bounds.check(to + (floats - 1) * toStep, Float.BYTES, 0);
         }
-        for (int i = 0; i < floats; i++) {
-            Native.storeInt(to + (long) i * Float.BYTES, Native.loadInt(from + i * step));
+        long source = from;
+        long target = to;
+        for (int i = 0; i < floats; i++, source += fromStep, target += toStep) {
+            Native.storeInt(target, Native.loadInt(source));
         }
     }
 }

@@ -5,6 +5,9 @@ import dev.onward.backend.Memory;
 import dev.onward.backend.Stream;
 import dev.onward.backend.Unit;
 import dev.onward.kernel.Schedule;
+import dev.onward.passes.AttentionFusion;
+import dev.onward.passes.Pass;
+import java.util.List;
 
 /** The CPU as one model uses it. */
 final class CpuBackend implements Backend {
@@ -28,6 +31,11 @@ final class CpuBackend implements Backend {
     @Override
     public Schedule schedule() {
         return Schedule.LOOPS;
+    }
+
+    @Override
+    public List<Pass> passes() {
+        return List.of(new AttentionFusion(AttentionLauncher::suits), new GrowingConcatenations());
     }
 
     @Override

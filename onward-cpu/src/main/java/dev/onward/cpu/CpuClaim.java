@@ -14,11 +14,21 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The offer of a tuned kernel. All of them store float32, in rows of whole vectors. */
-record CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> launcher) implements Claim {
+record CpuClaim(int alignment, List<Input> inputs, boolean hasEpilogue, Function<Site, Launcher> launcher) implements Claim {
+    private static final int CROWDED_ROW = 512;
+
+    CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> launcher) {
+        this(alignment, inputs, true, launcher);
+    }
+
+    static boolean isFloat(Val value) {
+        ElementType type = value.element();
+        return type == ElementType.FLOAT32 || type == ElementType.FLOAT16 || type == ElementType.BFLOAT16;
+    }
+
     /** The kernel for a pattern, if there is one. */
     static @Nullable Claim of(Pattern pattern, Val output, Target target, Supplier<Toolbox> tools) {
-        ElementType type = output.element();
-        if (type != ElementType.FLOAT32 && type != ElementType.FLOAT16 && type != ElementType.BFLOAT16) {
+        if (!isFloat(output)) {
             return null;
         }
         int lanes = target.lanes();
@@ -36,6 +46,9 @@ record CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> laun
                         lanes,
                         List.of(new Input(input, true)),
                         site -> new StencilLauncher(tools.get(), window, null, site));
+            case Pattern.Attention attention
+            when AttentionLauncher.suits(attention) ->
+                new CpuClaim(lanes, AttentionLauncher.inputs(attention), false, site -> new AttentionLauncher(tools.get(), attention, site));
             default -> null;
         };
     }
@@ -75,9 +88,14 @@ record CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> laun
         return ElementType.FLOAT32;
     }
 
+    /** The rows of a tile would share one or two sets of the first-level cache if they were half pages apart. */
+    public int gapAfter(long length) {
+        return length % CROWDED_ROW == 0 ? Native.LINE / Float.BYTES : 0;
+    }
+
     @Override
     public boolean accepts(ScalarFunction epilogue) {
-        return VectorInstructions.supports(epilogue);
+        return hasEpilogue && VectorInstructions.supports(epilogue);
     }
 
     @Override

@@ -2,17 +2,23 @@ package dev.onward.cpu;
 
 import dev.onward.backend.HostStream;
 import dev.onward.backend.Memory;
+import dev.onward.backend.Binding;
 import dev.onward.kernel.Buffer;
+import java.util.ArrayList;
+import java.util.List;
 
 /** One session's share of the CPU: its threads and its scratch memory. */
 final class CpuStream extends HostStream {
     /** In simple instructions. Less than this takes about as long as handing it to another thread. */
     private static final long WORK_PER_THREAD = 20_000;
 
+    private record Filled(float value, Binding.Extent extent) {}
+
     final Target target;
     final Team team;
     private final int threads;
     private final Memory memory;
+    private final List<Filled> filled = new ArrayList<>();
     private long scratch;
     private long scratchBytes;
 
@@ -32,10 +38,26 @@ final class CpuStream extends HostStream {
     void reserve(long bytes) {
         if (bytes > scratchBytes) {
             long larger = memory.allocate(bytes + Buffer.ALIGNMENT);
-            close();
+            freeScratch();
             scratch = larger;
             scratchBytes = bytes;
         }
+    }
+
+    /** At least so much memory that holds one value. It stays until this is closed, as launches keep its address. */
+    Binding.Extent filled(long bytes, float value) {
+        for (Filled known : filled) {
+            if (known.value == value && known.extent.end() - known.extent.start() >= bytes) {
+                return known.extent;
+            }
+        }
+        long size = Long.highestOneBit(bytes + Buffer.ALIGNMENT) * 2;
+        long address = memory.allocate(size);
+        for (long at = 0; at < size; at += Float.BYTES) {
+            Native.storeFloat(address + at, value);
+        }
+        filled.add(new Filled(value, new Binding.Extent(address, address + size)));
+        return filled.getLast().extent;
     }
 
     long scratch() {
@@ -44,6 +66,12 @@ final class CpuStream extends HostStream {
 
     @Override
     public void close() {
+        filled.forEach(known -> memory.free(known.extent.start()));
+        filled.clear();
+        freeScratch();
+    }
+
+    private void freeScratch() {
         if (scratchBytes > 0) {
             memory.free(scratch);
             scratchBytes = 0;

@@ -19,6 +19,8 @@ final class Epilogue {
      * distance to the next; and each other tensor with its pitch.
      */
     record Apply(ScalarFunction function, int others) implements MicroKernel.Description {
+        static final int MOST_OTHERS = 3;
+
         private static final int FIRST_OTHER = 6;
 
         @Override
@@ -46,7 +48,7 @@ final class Epilogue {
 
         @Override
         public long[] sample(long memory, Target target) {
-            return new long[] {memory, 0, 2, 2L * target.vectorBytes(), memory, 0, memory, 0, memory, 0};
+            return new long[] {memory, 0, 2, 4L * target.vectorBytes(), memory, 0, memory, 0, memory, 0, memory, 0};
         }
     }
 
@@ -100,6 +102,11 @@ final class Epilogue {
             this.rows = rows;
             this.first = first;
             this.second = second;
+        }
+
+        /** The first of the other tensors that the epilogue reads, if it has any. */
+        @Nullable Rows residual() {
+            return site.others().isEmpty() ? null : first;
         }
 
         /** Finishes a block of the result in its place. */

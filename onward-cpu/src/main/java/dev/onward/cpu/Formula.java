@@ -4,10 +4,7 @@ import dev.onward.ir.Cell;
 import dev.onward.ir.Prim;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.ScalarMath;
-import dev.onward.kernel.Operand;
-import dev.onward.kernel.Stmt;
 import java.util.List;
-import java.util.function.Function;
 
 /**
  * An expression that {@link Code} can write. It is a vector if any of its operands is one. It is evaluated wherever it
@@ -31,11 +28,19 @@ sealed interface Formula {
     /** The bits in one element of a {@code long[]} that the method holds in the slot {@code array}. */
     record Element(Scalar type, int array, int index) implements Place {}
 
-    /** A cell, or a vector of floats, at an address. */
+    /** A cell, or a vector of them, at an address. */
     record Load(Cell cell, boolean isVector, Formula address) implements Formula {
         @Override
         public Scalar type() {
             return cell.scalar();
+        }
+    }
+
+    /** The int at an address whose range C2 knows already, which saves masking it. */
+    record Peek(Formula address) implements Formula {
+        @Override
+        public Scalar type() {
+            return Scalar.I32;
         }
     }
 
@@ -87,11 +92,9 @@ sealed interface Formula {
         return new Constant(Scalar.F32, Scalar.F32.encode(value));
     }
 
-    static Formula of(Stmt.Compute compute, Function<Operand, Formula> values) {
-        return apply(
-                compute.prim(),
-                compute.target().type(),
-                compute.operands().stream().map(values).toArray(Formula[]::new));
+    /** What {@link Native#storeOffset} has stored, as a count of floats. */
+    static Formula offsetAt(Formula address) {
+        return new Peek(address).to(Scalar.I64).with(Prim.AND, of(0xffffffffL));
     }
 
     static Formula apply(Prim prim, Scalar type, Formula... operands) {

@@ -1,35 +1,73 @@
 package dev.onward.cpu;
 
+import dev.onward.ir.Dim;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** Multiplies a block of rows by consecutive panels, on one thread. */
+/**
+ * Multiplies a list of rows by consecutive panels, on one thread. A panel holds one vector of columns for each term.
+ */
 final class Gemm {
-    /** The most rows of a tile. Its twelve sums, two columns and one broadcast fill all but one of AVX2's registers. */
+    /** The most rows of a tile. With two vectors each, its sums and operands fill AVX2's registers. */
     static final int ROWS = 6;
 
     /** With fewer rows there are too few sums to hide the latency of an FMA. */
     static final int FEWEST_ROWS = 4;
 
+    /** As the start of a product, this stands for what its results hold already. */
+    static final long ONWARD = 0;
+
+    /** Below this, filling up a tile wastes more than the tiles of two heights cost. */
+    private static final int MANY_ROWS = 60;
+
+    private final Target target;
+    private final int widest;
+    private final int readAhead;
+    private final MicroKernel tall;
+    private final MicroKernel low;
+
+    /** By the number of vectors, which is a power of two. */
+    private final MicroKernel[] plain;
+
     private final List<MicroKernel> kernels = new ArrayList<>();
-    private final MicroKernel[] tiles = new MicroKernel[ROWS + 1];
-    private final int lanes;
 
     Gemm(Target target) {
-        lanes = target.lanes();
-        for (int rows = ROWS; rows > 0; rows = rows > FEWEST_ROWS ? rows - 1 : rows == 1 ? 0 : 1) {
-            kernels.add(MicroKernel.of(new Tile(rows), target));
-            tiles[rows] = kernels.getLast();
+        this.target = target;
+        widest = width(target) / target.lanes();
+        low = MicroKernel.of(shortTile(widest), target);
+        Tile tallTile = new Tile(ROWS, widest, true);
+        tall = MicroKernel.of(tallTile, target);
+        readAhead = tallTile.readAhead(target);
+        kernels.addAll(List.of(low, tall));
+        plain = new MicroKernel[widest + 1];
+        for (int vectors = widest; vectors > 0; vectors /= 2) {
+            plain[vectors] = MicroKernel.of(new Tile(ROWS, vectors, false), target);
+            kernels.add(plain[vectors]);
         }
     }
 
-    List<MicroKernel> kernels() {
-        return kernels;
+    static Tile shortTile(int vectors) {
+        return new Tile(FEWEST_ROWS, vectors, true);
     }
 
-    /** The columns of a panel. It holds them row after row, so that a tile reads it in one stream. */
-    static int panel(Target target) {
-        return Tile.VECTORS * target.lanes();
+    /** The columns of the widest tile. AVX-512 has twice the registers. */
+    static int width(Target target) {
+        return (target.lanes() == 16 ? 4 : 2) * target.lanes();
+    }
+
+    /** The micro-kernels for products of so many columns. */
+    List<MicroKernel> kernels(Dim columns) {
+        if (!columns.isConstant()) {
+            return kernels;
+        }
+        long vectors = Math.ceilDiv(columns.value(), target.lanes());
+        return kernels.stream()
+                .filter(kernel -> {
+                    int own = ((Tile) kernel.description).vectors();
+                    return own == widest ? vectors >= widest : (vectors & own) != 0;
+                })
+                .toList();
     }
 
     /** The first row of one of some blocks that hold whole tiles, apart from the last. */
@@ -37,49 +75,58 @@ final class Gemm {
         return block == blocks ? rows : (int) ((long) (rows / ROWS) * block / blocks) * ROWS;
     }
 
-    /** Sets {@code c = start + a * b}, up to the end of the last vector. The depth is positive. */
-    void multiply(
-            long a,
-            long aPitch,
-            int rows,
-            long b,
-            int depth,
-            int columns,
-            long start,
-            long startPitch,
-            long c,
-            long cPitch) {
-        long length = (long) depth * Float.BYTES;
-        long panel = b;
-        for (int column = 0; column < columns; column += Tile.VECTORS * lanes) {
-            long second = column + lanes < columns ? (long) lanes * Float.BYTES : 0;
-            long offset = (long) column * Float.BYTES;
-            for (int row = 0; row < rows; ) {
-                int height = height(rows - row);
-                tiles[height].body.run(
-                        a + row * aPitch,
-                        aPitch,
-                        panel,
-                        length,
-                        start + row * startPitch + offset,
-                        startPitch,
-                        c + row * cPitch + offset,
-                        cPitch,
-                        second,
-                        0,
-                        0,
-                        0);
-                row += height;
-            }
-            panel += length * Tile.VECTORS * lanes;
-        }
+    /** The most rows in one of those blocks. */
+    static int tallest(int rows, int blocks) {
+        return Math.ceilDiv(rows / ROWS, blocks) * ROWS + rows % ROWS;
     }
 
-    /** Shares the last few rows among tiles that are all tall enough, where that can be done. */
-    private static int height(int left) {
-        if (left <= ROWS) {
-            return left < FEWEST_ROWS ? 1 : left;
+    /**
+     * Sets {@code c = start + a * b} for the first rows of a {@link RowList}, up to the end of the last vector.
+     *
+     * @param start one row, or {@link #ONWARD}
+     * @param ahead what to read meanwhile, or null if all that follows is likely to be in the cache
+     */
+    void multiply(long a, long list, int rows, Terms terms, long b, int columns, long start, long c, @Nullable Ahead ahead) {
+        long length = (long) terms.depth() * Float.BYTES;
+        long pitch = length * target.lanes();
+        long mask = start == ONWARD ? -1 : 0;
+        long first = start == ONWARD ? c : start;
+        int vectors = Math.ceilDiv(columns, target.lanes());
+        int at = 0;
+        if (vectors >= widest && terms.runs() == 1 && (ahead != null || (rows < MANY_ROWS && rows % ROWS != 0))) {
+            // Tall tiles, and then up to two short ones.
+            int filled = Math.max(FEWEST_ROWS, rows + rows % 2);
+            int lows = filled % ROWS == 0 ? 0 : filled % ROWS == FEWEST_ROWS ? 1 : 2;
+            int talls = (filled - lows * FEWEST_ROWS) / ROWS;
+            long tallEntries = (long) talls * ROWS * RowList.ENTRY;
+            long lowEntries = (long) lows * FEWEST_ROWS * RowList.ENTRY;
+            long entries = RowList.entry(list, rows - filled);
+            long left = a + terms.first();
+            long reach = length * readAhead;
+            int parts = talls + 2 * lows;
+            long share = ahead == null ? 0 : ahead.share(vectors / widest);
+            long stride = Math.min(reach, share / parts) & -Integer.BYTES;
+            for (; at + widest <= vectors; at += widest) {
+                long panel = b + at * pitch;
+                long offset = (long) at * target.vectorBytes();
+                long from = ahead == null ? 0 : ahead.take(share, (parts - 1) * stride + 2 * reach);
+                long read = from == 0 ? panel : from;
+                long step = from == 0 ? 0 : stride;
+                if (talls > 0) {
+                    tall.body.run(left, entries, tallEntries, panel, pitch, first + offset, mask, c + offset, length, read, step, 0);
+                }
+                if (lows > 0) {
+                    low.body.run(left, entries + tallEntries, lowEntries, panel, pitch, first + offset, mask, c + offset,
+                            length, read + talls * step, 2 * step, 0);
+                }
+            }
         }
-        return left == 8 ? 4 : left == 9 || left == 13 ? 5 : ROWS;
+        int filled = Math.ceilDiv(rows, ROWS) * ROWS;
+        for (int width; at < vectors; at += width) {
+            width = Math.min(widest, Integer.highestOneBit(vectors - at));
+            long offset = (long) at * target.vectorBytes();
+            plain[width].body.run(a, RowList.entry(list, rows - filled), (long) filled * RowList.ENTRY, b + at * pitch, pitch,
+                    first + offset, mask, c + offset, terms.table(), (long) terms.runs() * Terms.RUN, 0, 0);
+        }
     }
 }

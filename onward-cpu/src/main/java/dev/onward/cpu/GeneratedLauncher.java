@@ -35,12 +35,14 @@ final class GeneratedLauncher implements Launcher {
     @Override
     public Launch bind(Binding binding, Stream stream) {
         List<View> buffers = call.buffers();
-        long[] values = new long[buffers.size() + call.arguments().size()];
-        Arrays.setAll(
-                values,
-                i -> i < buffers.size()
-                        ? binding.address(buffers.get(i))
-                        : binding.value(call.arguments().get(i - buffers.size())));
+        int firstArgument = buffers.size() + Interchange.SCRATCH.size();
+        long[] values = new long[firstArgument + call.arguments().size()];
+        for (int i = 0; i < buffers.size(); i++) {
+            values[i] = binding.address(buffers.get(i));
+        }
+        for (int i = firstArgument; i < values.length; i++) {
+            values[i] = binding.value(call.arguments().get(i - firstArgument));
+        }
         long tasks = binding.count(call.tasks());
         CpuStream cpu = (CpuStream) stream;
         long work = binding.size(call.work());
@@ -48,10 +50,15 @@ final class GeneratedLauncher implements Launcher {
         int even = threads == 1 ? 1 : threads * BATCHES_PER_THREAD;
         int batches = (int) Math.min(tasks, Math.max(even, work / LONGEST_BATCH));
         MicroKernel[] sweeps = code.sweeps().toArray(MicroKernel[]::new);
-        return new Job(cpu, binding, buffers, List.of(), code.sweeps(), work).then(batches, (batch, _) -> {
+        Job job = new Job(cpu, binding, buffers, List.of(), code.sweeps(), work);
+        Job.Scratch scratch = job.perThread(Interchange.SCRATCH_BYTES);
+        long[][] copies = new long[threads][];
+        Arrays.setAll(copies, _ -> values.clone());
+        return job.then(batches, (batch, thread) -> {
+            Arrays.fill(copies[thread], buffers.size(), firstArgument, scratch.address(thread));
             try {
                 code.compiled()
-                        .run(values, (int) (tasks * batch / batches), (int) (tasks * (batch + 1) / batches), sweeps);
+                        .run(copies[thread], (int) (tasks * batch / batches), (int) (tasks * (batch + 1) / batches), sweeps);
             } catch (KernelWriter.Failure failure) {
                 throw new OnwardException(call.faults().get(failure.fault));
             }

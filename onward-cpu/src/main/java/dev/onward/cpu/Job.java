@@ -4,6 +4,7 @@ import dev.onward.backend.Binding;
 import dev.onward.backend.Launch;
 import dev.onward.kernel.Buffer;
 import dev.onward.kernel.View;
+import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -21,6 +22,7 @@ final class Job implements Launch {
     private final List<MicroKernel> kernels;
     private final List<Binding.Extent> extents = new ArrayList<>();
     private final List<Phase> phases = new ArrayList<>();
+    private final Arena tables = Arena.ofAuto();
     private final int threads;
     private long scratchBytes;
     private int runs;
@@ -53,6 +55,24 @@ final class Job implements Launch {
 
     int threads() {
         return threads;
+    }
+
+    /** Memory for a table that is filled now and lives as long as this. */
+    long allocate(long bytes) {
+        Binding.Extent table = Native.extent(tables.allocate(bytes, Native.LINE));
+        if (stream.target.checked()) {
+            extents.add(table);
+        }
+        return table.start();
+    }
+
+    /** Memory that holds one value throughout, and may not be written. */
+    long filled(long bytes, float value) {
+        Binding.Extent extent = stream.filled(bytes, value);
+        if (stream.target.checked()) {
+            extents.add(extent);
+        }
+        return extent.start();
     }
 
     /** Scratch memory that all threads share. */

@@ -43,7 +43,7 @@ final class KernelWriter {
         /**
          * Runs a range of tasks that is not empty.
          *
-         * @param values the address of each buffer, then the bits of each argument
+         * @param values the address of each buffer, those of {@link Interchange#SCRATCH} included, then the bits of each argument
          */
         void run(long[] values, int from, int to, MicroKernel[] sweeps);
     }
@@ -77,7 +77,8 @@ final class KernelWriter {
         this.code = code;
     }
 
-    static Result compile(Kernel kernel, Target target) {
+    static Result compile(Kernel original, Target target) {
+        Kernel kernel = Interchange.apply(original, target);
         Outline outline = new Outline(kernel);
         List<MicroKernel> sweeps = new ArrayList<>();
         Compiled compiled = HiddenClass.instantiate(SELF, Compiled.class, builder -> {
@@ -184,7 +185,7 @@ final class KernelWriter {
     private void write(Stmt statement, List<List<Outline.Piece>> blocks) {
         CodeBuilder out = code.out();
         switch (statement) {
-            case Stmt.Compute compute -> code.set(place(compute.target()), Formula.of(compute, this::value));
+            case Stmt.Compute compute -> code.set(place(compute.target()), code.compute(compute, this::value));
             case Stmt.Declare(Local target, Operand value) -> code.set(place(target), value(value));
             case Stmt.Assign(Local target, Operand value) -> code.set(place(target), value(value));
             case Stmt.Load(Local target, int buffer, Operand index) ->
@@ -205,7 +206,7 @@ final class KernelWriter {
                 code.set(index, value(loop.from()));
                 // The sweep's call needs the locals of the loop's body, so they have to be in this method.
                 boolean local = blocks.getFirst().stream().allMatch(Outline.Inline.class::isInstance);
-                VectorLoop vectors = local ? VectorLoop.of(loop, kernel, code.target()) : null;
+                VectorLoop vectors = local ? VectorLoop.of(loop, kernel.buffers(), code.target()) : null;
                 if (vectors != null) {
                     writeSweep(vectors, index, value(loop.to()));
                 }
@@ -223,19 +224,20 @@ final class KernelWriter {
         }
     }
 
-    /** Runs the whole vectors of a loop, and leaves its index at the remainder. */
+    /** Runs what it can of a loop in vectors, and leaves its index at the remainder. */
     private void writeSweep(VectorLoop loop, Place index, Formula end) {
         MicroKernel sweep = MicroKernel.of(loop.sweep(), code.target());
         if (!sweeps.contains(sweep)) {
             sweeps.add(sweep);
         }
+        int lanes = code.target().lanes();
         Formula count = code.let(end.sub(index)
                 .with(Prim.MIN, Formula.of(Code.LONGEST_SWEEP))
-                .with(Prim.AND, Formula.of(-code.target().lanes())));
+                .with(Prim.AND, Formula.of(loop.repeatable() ? -1 : -lanes)));
         Label remainder = code.out().newLabel();
-        code.jump(Formula.of(0).lt(count), false, remainder);
+        code.jump(Formula.of(lanes).le(count), false, remainder);
         loop.indices().forEach(statement -> write(statement, List.of()));
-        List<Formula> arguments = new ArrayList<>(List.of(count.to(Scalar.I64).mul(Float.BYTES)));
+        List<Formula> arguments = new ArrayList<>(List.of(count.to(Scalar.I64)));
         arguments.add(
                 loop.last() instanceof Stmt.Store store ? address(store.buffer(), store.index()) : Formula.of(0L));
         for (Stmt parameter : loop.parameters()) {

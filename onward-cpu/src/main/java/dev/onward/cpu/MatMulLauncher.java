@@ -23,7 +23,7 @@ final class MatMulLauncher implements Launcher {
         this.site = site;
         batched = product.right().rank() > 2;
         epilogue = new Epilogue(tools, site, site.output().rank() - 1);
-        kernels = tools.prepare(epilogue, tools.gemm.kernels());
+        kernels = tools.prepare(epilogue, tools.gemm.kernels(product.right().dim(-1)));
         right = Weights.right(tools, site, product.right(), this::arrange);
         bias = Weights.bias(tools, site, product.bias(), 1);
     }
@@ -33,7 +33,7 @@ final class MatMulLauncher implements Launcher {
         long pitch = b.stride(-2);
         Panels.Unpacked panels = new Panels.Unpacked(
                 tools, item -> b.address + b.offset(item, 0, batchAxes), row -> row * pitch, b.stride(-1));
-        return new Weights.Arrangement(panels, b.count(0, batchAxes), b.size(-2), b.size(-1));
+        return new Weights.Arrangement(panels, b.count(0, batchAxes), Depth.of(b.size(-2)), b.size(-1));
     }
 
     @Override
@@ -43,26 +43,41 @@ final class MatMulLauncher implements Launcher {
         int rowAxis = batched ? a.rank() - 2 : 0;
         Product.Shape shape = new Product.Shape(
                 a.count(0, rowAxis),
+                1,
                 a.count(rowAxis, a.rank() - 1),
-                a.size(-1),
-                binding.count(site.output().shape().getLast()),
-                false);
+                Depth.of(a.size(-1)),
+                binding.count(site.output().shape().getLast()));
         Job job = tools.job(stream, binding, site, kernels, shape.multiplications());
         return Product.schedule(
                 tools, job, shape, left(a, rowAxis), right.bind(binding), bias.bind(binding), epilogue.bind(binding));
     }
 
-    private Product.Left left(Strided a, int rowAxis) {
+    private Left left(Strided a, int rowAxis) {
         int last = a.rank() - 1;
         long pitch = a.evenStride(rowAxis, last);
-        if (pitch >= 0 && (a.stride(last) == Float.BYTES || a.size(last) <= 1)) {
-            return new Product.InPlace(item -> a.address + a.offset(item, 0, rowAxis), pitch);
+        boolean adjacent = a.stride(last) == Float.BYTES || a.size(last) <= 1;
+        if (pitch >= 0 && adjacent) {
+            return new Left.Even(item -> a.address + a.offset(item, 0, rowAxis), pitch, 0);
         }
-        return (Product.Gathered) (item, row, count, target, targetPitch) -> {
-            long matrix = a.address + a.offset(item, 0, rowAxis);
-            for (int i = 0; i < count; i++) {
-                long source = matrix + a.offset(row + i, rowAxis, last);
-                tools.copier.gather(source, a.stride(last), target + i * targetPitch, a.size(last));
+        long copyPitch = Native.pitch((long) a.size(last) * Float.BYTES);
+        return new Left.Copied() {
+            @Override
+            public long reserve(int rows) {
+                return adjacent ? 0 : rows * copyPitch;
+            }
+
+            /** Rows that are only spaced unevenly are listed where they lie. */
+            @Override
+            public long copy(int item, int row, int count, long copy, long list, long resultPitch) {
+                long matrix = a.address + a.offset(item, 0, rowAxis);
+                for (int i = 0; i < count; i++) {
+                    long source = matrix + a.offset(row + i, rowAxis, last);
+                    if (!adjacent) {
+                        tools.copier.move(source, a.stride(last), copy + i * copyPitch, Float.BYTES, a.size(last));
+                    }
+                    RowList.set(list, i, adjacent ? source - matrix : i * copyPitch, i * resultPitch);
+                }
+                return adjacent ? matrix : copy;
             }
         };
     }

@@ -16,7 +16,10 @@ import org.jspecify.annotations.Nullable;
 final class MicroKernel {
     static final int ARGUMENTS = 12;
 
-    /** As the first argument, this makes a kernel return at once. The call still counts towards compiling it. */
+    /**
+     * As the first argument, this makes a kernel return at once. The call still counts towards compiling it. Unless the
+     * second argument is 0 it first makes one vector, which goes to the heap until C2 has compiled the kernel.
+     */
     static final long DRY_RUN = Long.MIN_VALUE;
 
     /** A method of more bytes than this is never inlined, which could leave its vectors on the heap. */
@@ -94,16 +97,36 @@ final class MicroKernel {
     }
 
     private void write(CodeBuilder out) {
-        for (int i = 0; i < INLINING_LIMIT; i++) {
-            out.nop();
-        }
         Code code = new Code(out, target);
         Formula.Variable[] arguments = new Formula.Variable[ARGUMENTS];
         Arrays.setAll(arguments, i -> code.parameter(i, Scalar.I64));
         Label start = out.newLabel();
+        Label dry = out.newLabel();
         code.jump(arguments[0].eq(Formula.of(DRY_RUN)), false, start);
-        out.lconst_0().lreturn().labelBinding(start);
+        code.jump(arguments[0].eq(Formula.of(DRY_RUN)), true, dry);
+        writeUnreached(out);
+        out.labelBinding(dry);
+        Label idle = out.newLabel();
+        code.jump(arguments[1].eq(Formula.of(0L)), true, idle);
+        code.let(code.splat(arguments[1].fromBits(Scalar.F32)));
+        out.labelBinding(idle).lconst_0().lreturn().labelBinding(start);
         code.push(description.write(code, arguments));
         out.lreturn();
+    }
+
+    /**
+     * Pads the method, and has it fall into an exception handler, for which C1 refuses it at once. C1 is otherwise slow
+     * to compile a large kernel, and may succeed only without profiling, from where the kernel never reaches C2.
+     */
+    private void writeUnreached(CodeBuilder out) {
+        Label guarded = out.newBoundLabel();
+        for (int i = 0; i < INLINING_LIMIT; i++) {
+            out.nop();
+        }
+        Label handler = out.aconst_null().newBoundLabel();
+        out.athrow();
+        if (target.lanes() > 1) {
+            out.exceptionCatchAll(guarded, handler, handler);
+        }
     }
 }

@@ -18,7 +18,7 @@ final class Native {
     /** Changes no address, but tells the JIT compiler that it lies inside {@link #ALL}. */
     static final long MASK = (1L << 60) - 1;
 
-    private static final int LINE = 64;
+    static final int LINE = 64;
 
     /** Zeros, for more than the widest vector. */
     static final Binding.Extent ZEROS = extent(Arena.global().allocate(Buffer.ALIGNMENT, Buffer.ALIGNMENT));
@@ -68,6 +68,11 @@ final class Native {
 
     static void storeInt(long address, int value) {
         ALL.set(ValueLayout.JAVA_INT_UNALIGNED, address & MASK, value);
+    }
+
+    /** Stores a distance that is not negative in four bytes, as a count of floats. No tensor has too many for that. */
+    static void storeOffset(long address, long bytes) {
+        storeInt(address, (int) (bytes >>> 2));
     }
 
     static void storeLong(long address, long value) {

@@ -5,31 +5,22 @@ import org.jspecify.annotations.Nullable;
 
 /** The right-hand matrices of a product, one for each item of a batch, in the panels that a {@link Tile} reads. */
 interface Panels {
-    /** Longer sums are taken in blocks of about this depth, so that the operands stay in the cache. */
-    int DEPTH_BLOCK = 512;
-
-    /** The depth of every block but the last. */
-    static int block(int depth) {
-        return depth == 0 ? 1 : Math.ceilDiv(depth, Math.ceilDiv(depth, DEPTH_BLOCK));
-    }
-
     /** The address of consecutive panels for one block of the depth, which may be in the scratch memory. */
     long panels(int item, int from, int depth, int column, int columns, long scratch);
 
     boolean needsScratch();
 
     /** Constants, packed once. The panels of each block of the depth lie together. */
-    record Packed(long address, int depth, int paddedColumns) implements Panels {
-        static Packed allocate(Toolbox tools, int items, int depth, int columns) {
-            int padded = Math.ceilDiv(columns, Gemm.panel(tools.target)) * Gemm.panel(tools.target);
-            return new Packed(tools.allocate((long) items * depth * padded * Float.BYTES), depth, padded);
-        }
-
-        static Packed of(Toolbox tools, Unpacked source, int items, int depth, int columns) {
-            Packed packed = allocate(tools, items, depth, columns);
+    record Packed(long address, int depth, int paddedColumns, long end) implements Panels {
+        static Packed of(Toolbox tools, Unpacked source, int items, Depth depth, int columns) {
+            int padded = tools.target.padded(columns);
+            long bytes = (long) items * depth.terms() * padded * Float.BYTES;
+            long address = tools.allocate(bytes);
+            Packed packed = new Packed(address, depth.terms(), padded, address + bytes);
             for (int item = 0; item < items; item++) {
-                for (int from = 0; from < depth; from += block(depth)) {
-                    int count = Math.min(block(depth), depth - from);
+                for (int block = 0; block < depth.blocks(); block++) {
+                    int from = depth.start(block);
+                    int count = depth.length(block);
                     source.pack(item, from, count, 0, columns, packed.panels(item, from, count, 0, columns, 0));
                 }
             }
@@ -56,7 +47,7 @@ interface Panels {
     record Unpacked(Toolbox tools, IntToLongFunction items, IntToLongFunction rows, long columnStride)
             implements Panels {
         /** The rows that are packed together, so that what they write stays in the first-level cache. */
-        private static final int STRIP = 128;
+        private static final int STRIP = 64;
 
         /** A bias for each item, as a matrix of one row. Without a tensor it is zero. */
         static Unpacked bias(Toolbox tools, @Nullable Strided bias, int columns) {
@@ -67,41 +58,48 @@ interface Panels {
 
         @Override
         public long panels(int item, int from, int depth, int column, int columns, long scratch) {
-            int width = Gemm.panel(tools.target);
-            long line = (long) width * Float.BYTES;
-            long pitch = depth > 1 ? rows.applyAsLong(from + 1) - rows.applyAsLong(from) : 0;
-            int whole = columnStride == Float.BYTES && isEven(from, depth, pitch) ? columns / width * width : 0;
+            int width = tools.target.lanes();
+            long pitch = evenPitch(from, depth);
+            int whole = (columnStride == Float.BYTES && pitch >= 0) ? columns / width * width : 0;
             for (int at = 0; at < whole; at += width) {
                 long source = items.applyAsLong(item) + rows.applyAsLong(from) + (column + at) * columnStride;
-                tools.copier.copy(source, pitch, scratch + (long) at * depth * Float.BYTES, line, depth, width);
+                long panel = scratch + (long) at * depth * Float.BYTES;
+                tools.copier.copy(source, pitch, panel, tools.target.vectorBytes(), depth, width);
             }
             pack(item, from, depth, column + whole, columns - whole, scratch + (long) whole * depth * Float.BYTES);
             return scratch;
         }
 
-        private boolean isEven(int from, int depth, long pitch) {
+        /** The distance between some rows, or a negative number if it varies. */
+        private long evenPitch(int from, int depth) {
             long first = rows.applyAsLong(from);
+            long pitch = depth > 1 ? rows.applyAsLong(from + 1) - first : 0;
             for (int row = 2; row < depth; row++) {
                 if (rows.applyAsLong(from + row) != first + row * pitch) {
-                    return false;
+                    return -1;
                 }
             }
-            return true;
+            return pitch;
         }
 
         /** Packs in scalar code, which is quick from the start. Columns past the last are zero. */
         void pack(int item, int from, int depth, int column, int columns, long target) {
-            int width = Gemm.panel(tools.target);
+            int width = tools.target.lanes();
+            long line = tools.target.vectorBytes();
             long matrix = items.applyAsLong(item) + column * columnStride;
-            for (int strip = 0; strip < depth; strip += STRIP) {
-                for (int at = 0; at < columns; at += width) {
-                    int filled = Math.min(width, columns - at);
-                    for (int row = strip; row < Math.min(strip + STRIP, depth); row++) {
-                        long line = target + ((long) at * depth + (long) row * width) * Float.BYTES;
-                        long source = matrix + at * columnStride + rows.applyAsLong(from + row);
-                        tools.copier.gather(source, columnStride, line, filled);
-                        tools.copier.gather(
-                                Native.ZEROS.start(), 0, line + (long) filled * Float.BYTES, width - filled);
+            for (int first = 0, count; first < depth && columns > 0; first += count) {
+                count = Math.min(STRIP, depth - first);
+                while (count > 1 && evenPitch(from + first, count) < 0) {
+                    count /= 2;
+                }
+                long pitch = evenPitch(from + first, count);
+                long source = matrix + rows.applyAsLong(from + first);
+                for (int at = 0; at < tools.target.padded(columns); at++) {
+                    long lane = target + ((long) at / width * depth + first) * line + at % width * Float.BYTES;
+                    if (at < columns) {
+                        tools.copier.move(source + at * columnStride, pitch, lane, line, count);
+                    } else {
+                        tools.copier.move(Native.ZEROS.start(), 0, lane, line, count);
                     }
                 }
             }

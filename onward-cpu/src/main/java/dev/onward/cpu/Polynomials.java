@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Exp, tanh and erf of a float, from operations that round alike in scalars and vectors and in every JIT tier. The
- * coefficients are minimax fits whose own error is below a tenth of an ulp.
+ * coefficients are minimax fits whose own error is below a tenth of an ulp, or for erf(x) + 1 below an ulp of 1.
  */
 record Polynomials(Code code) {
     private static final float LOG2_E = 1.442695f;
@@ -34,6 +34,14 @@ record Polynomials(Code code) {
     private static final float[] LOG_ERFC = {
         1.8557489E-4f, -0.0018261664f, 0.009890896f, -0.04150069f, -0.8431183f, -2.6389668f, -1.8496056f
     };
+
+    /** log2(erfc(x)) / x, for x from 0 to 4, and closest where erfc is large. */
+    private static final float[] LOG2_ERFC = {
+        1.0021396E-4f, -4.6153434E-4f, -0.002302316f, 0.029452588f, -0.1489637f, -0.91832864f, -1.6279137f
+    };
+
+    /** -(2^r) for |r| up to 1/2. */
+    private static final float[] MINUS_EXP2 = {-0.0013264739f, -0.009671517f, -0.055507336f, -0.24022242f, -0.693147f, -1};
 
     static boolean covers(Prim prim, Scalar type) {
         return type == Scalar.F32 && (prim == Prim.EXP || prim == Prim.TANH || prim == Prim.ERF);
@@ -68,7 +76,11 @@ record Polynomials(Code code) {
     }
 
     private static Formula powerOfTwo(Formula exponent) {
-        return exponent.add(EXPONENT_BIAS)
+        return powerOfTwo(exponent, 0);
+    }
+
+    private static Formula powerOfTwo(Formula exponent, int more) {
+        return exponent.add(EXPONENT_BIAS + more)
                 .with(Prim.SHL, Formula.of(MANTISSA_BITS))
                 .bitcast(Scalar.F32);
     }
@@ -84,18 +96,41 @@ record Polynomials(Code code) {
                 Formula.of(0f), split.fraction.mul(powerOfTwo(half)).mul(powerOfTwo(exponent.sub(half))));
     }
 
-    /** The x of an operation that is {@code exp(x) + 1}, as in a sigmoid. */
-    static @Nullable Formula powerPlusOne(Formula.Operation sum) {
+    /** The exp or erf to which an operation adds 1, as in a sigmoid or a GELU. */
+    static Formula.@Nullable Operation plusOne(Formula.Operation sum) {
         int one = sum.prim() == Prim.ADD ? sum.operands().indexOf(Formula.of(1f)) : -1;
-        return one >= 0 && sum.operands().get(1 - one) instanceof Formula.Operation term && term.prim() == Prim.EXP
-                ? term.operands().getFirst()
+        return one >= 0
+                        && sum.operands().get(1 - one) instanceof Formula.Operation term
+                        && (term.prim() == Prim.EXP || term.prim() == Prim.ERF)
+                ? term
                 : null;
     }
 
+    Formula applyPlusOne(Prim prim, Formula operand) {
+        return prim == Prim.EXP ? expPlusOne(operand) : erfPlusOne(code.reusable(operand));
+    }
+
+    /** Within two ulps of 1. Beside 1, a small erf needs no polynomial of its own. */
+    private Formula erfPlusOne(Formula x) {
+        Formula size = code.let(x.unary(Prim.ABS).with(Prim.MIN, Formula.of(4f)));
+        Formula slope = code.let(horner(size, LOG2_ERFC));
+        Formula rounded = code.let(slope.fma(size, Formula.of(ROUNDER + EXPONENT_BIAS)));
+        Formula rest = code.let(slope.fma(size, Formula.of(ROUNDER + EXPONENT_BIAS).sub(rounded)));
+        Formula power = rounded.bitcast(Scalar.I32).with(Prim.SHL, Formula.of(MANTISSA_BITS)).bitcast(Scalar.F32);
+        return withSignOf(x, horner(rest, MINUS_EXP2).fma(power, Formula.of(1f))).add(1);
+    }
+
     /** The same bits as {@link #exp} and an addition give. Beside 1, tiny powers need no care. */
-    Formula expPlusOne(Formula x) {
+    private Formula expPlusOne(Formula x) {
         Split split = split(code.let(x.with(Prim.MAX, Formula.of(-80f)).with(Prim.MIN, Formula.of(89f))), 2);
-        return split.fraction.fma(powerOfTwo(split.exponent.add(-1)), Formula.of(1f));
+        return split.fraction.fma(powerOfTwo(split.exponent, -1), Formula.of(1f));
+    }
+
+    /** The power of e for a score's distance below the largest. What is far too small to matter beside 1 is 0. */
+    Formula weight(Formula distance) {
+        Formula x = code.let(distance);
+        Formula vanishes = code.let(x.lt(Formula.of(-69f)));
+        return vanishes.select(Formula.of(0f), moderateExp(vanishes.select(Formula.of(0f), x)));
     }
 
     /** For powers that are known to be normal floats. */
@@ -120,7 +155,7 @@ record Polynomials(Code code) {
         return withSignOf(x, size.lt(Formula.of(1f)).select(near, far));
     }
 
-    private static Formula withSignOf(Formula x, Formula size) {
+    static Formula withSignOf(Formula x, Formula size) {
         Formula sign = x.bitcast(Scalar.I32).with(Prim.AND, Formula.of(Integer.MIN_VALUE));
         return size.bitcast(Scalar.I32).with(Prim.OR, sign).bitcast(Scalar.F32);
     }

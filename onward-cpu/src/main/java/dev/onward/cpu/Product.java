@@ -1,176 +1,252 @@
 package dev.onward.cpu;
 
-import java.util.function.IntToLongFunction;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Cuts a batch of matrix products into tasks. Convolutions are products too, whose left rows are gathered patches and
- * whose items are groups. Each sum is taken in the order of its terms, so no result depends on the cuts.
+ * Cuts a batch of matrix products into tasks. Convolutions are products too, whose items are groups. Each sum is taken
+ * in the order of its terms, so no result depends on the cuts.
  */
 final class Product {
-    /** What a block of left rows may take of the second-level cache. */
-    private static final int BLOCK_BYTES = 128 << 10;
-
     private static final int FEWEST_ROWS = 24;
-    private static final int MOST_ROWS = 48;
+    private static final int MOST_ROWS = 96;
 
-    /** Where weights outweigh activations, taller blocks save passes over the weights. */
-    private static final int MOST_ROWS_WHEN_WIDE = 256;
+    /** Where the weights do not stay in the cache, taller blocks save passes over them. */
+    private static final int MOST_ROWS_WHEN_HEAVY = 256;
 
-    /** The columns that are finished together. */
-    private static final int STRIP = 256;
+    /** The results that are finished together, while they are in the first-level cache. */
+    private static final int STRIP_BYTES = 16 << 10;
 
-    private static final int STRIP_WHEN_WIDE = 64;
-    private static final int TASKS_PER_THREAD = 4;
-
-    /** The left matrices. */
-    sealed interface Left {}
-
-    /** Rows that can be read where they lie. */
-    record InPlace(IntToLongFunction items, long pitch) implements Left {}
-
-    /** Rows that are copied together first. */
-    non-sealed interface Gathered extends Left {
-        /** Copies some rows of an item, and may write one vector past the end of each. */
-        void gather(int item, int row, int count, long target, long pitch);
-    }
+    private static final int TASKS_PER_THREAD = 8;
 
     /**
      * The sizes of the batch.
      *
-     * @param sideBySide whether the items' results share rows, as groups do, rather than lying one below another
+     * @param groups products whose results lie side by side
+     * @param items products whose results lie one below another; there are not several of both
      */
-    record Shape(int items, int rows, int depth, int columns, boolean sideBySide) {
+    record Shape(int items, int groups, int rows, Depth depth, int columns) {
         double multiplications() {
-            return (double) items * rows * Math.max(depth, 1) * columns;
+            return (double) items * groups * rows * Math.max(depth.terms(), 1) * columns;
         }
     }
 
     private final Toolbox tools;
     private final Shape shape;
+    private final Depth depth;
     private final Left left;
     private final Panels right;
     private final Panels bias;
     private final Epilogue.Output output;
-    private final int rowBlocks;
-    private final int strip;
-    private final int columnBlocks;
-    private final boolean wide;
+
+    /** Whether the weights are too large to stay in the second-level cache. */
+    private final boolean heavy;
+
+    /** Whether results are put together in scratch memory, as a group that ends inside a vector overwrites the next. */
     private final boolean staged;
-    private final long gatheredPitch;
-    private final Job.Scratch gathered;
+
+    private final int rowBlocks;
+    private final int groupBlocks;
+    private final int columnBlocks;
+    private final int strip;
+    private final long pitch;
+    private final Terms[] terms;
+    private final long evenList;
+    private final Ahead[] aheads;
+    private final @Nullable Rows upcoming;
+    private final Job.Scratch lists;
+    private final Job.Scratch copies;
+    private final Job.Scratch starts;
     private final Job.Scratch packed;
     private final Job.Scratch stage;
 
     private Product(Toolbox tools, Job job, Shape shape, Left left, Panels right, Panels bias, Epilogue.Output output) {
         this.tools = tools;
         this.shape = shape;
+        this.depth = shape.depth;
         this.left = left;
         this.right = right;
         this.bias = bias;
         this.output = output;
-        int panel = Gemm.panel(tools.target);
-        int wanted = Math.ceilDiv(job.threads() == 1 ? 1 : job.threads() * TASKS_PER_THREAD, shape.items);
-        wide = shape.columns > shape.rows || right.needsScratch();
-        rowBlocks = rowBlocks(job.threads(), wanted);
-        int blocksWanted =
-                wide ? Math.ceilDiv(wanted, rowBlocks) : Math.ceilDiv(job.threads(), shape.items * rowBlocks);
-        int panels = Math.ceilDiv(shape.columns, panel);
-        strip = panel * Math.clamp(panels / blocksWanted, 1, (wide ? STRIP_WHEN_WIDE : STRIP) / panel);
-        columnBlocks = blocksWanted > 1 || (wide && left instanceof InPlace) ? Math.ceilDiv(shape.columns, strip) : 1;
-        // A group that ends inside a vector would overwrite the start of the next.
-        staged = shape.sideBySide && shape.items > 1 && shape.columns % tools.target.lanes() != 0;
-        long tallest = Math.ceilDiv(shape.rows, rowBlocks) + 2L * Gemm.ROWS;
-        gatheredPitch = left instanceof InPlace
-                ? 0
-                : Native.pitch((long) shape.depth * Float.BYTES + tools.target.vectorBytes());
-        gathered = columnBlocks > 1
-                ? job.shared(gatheredPitch * shape.items * shape.rows)
-                : job.perThread(gatheredPitch * tallest);
-        packed = job.perThread((1L + (right.needsScratch() ? Panels.block(shape.depth) : 0)) * strip * Float.BYTES);
-        stage = job.perThread(staged ? tallest * strip * Float.BYTES : 0);
+        int threads = job.threads();
+        int width = Gemm.width(tools.target);
+        int widths = Math.ceilDiv(shape.columns, width);
+        heavy = (long) depth.terms() * shape.columns * Float.BYTES > tools.target.cacheBytes() / 4;
+        staged = shape.groups > 1 && shape.columns % tools.target.lanes() != 0;
+        // Where each task copies an operand, there are no more of them than balance needs.
+        int each = left instanceof Left.Copied || right.needsScratch() ? 2 : TASKS_PER_THREAD;
+        int wanted = Math.ceilDiv(threads == 1 ? 1 : threads * each, shape.items);
+        rowBlocks = rowBlocks(threads, wanted, staged ? 1 : shape.groups * widths);
+        int missing = Math.ceilDiv(heavy ? wanted : Math.min(wanted, threads), rowBlocks);
+        groupBlocks = staged ? 1 : Math.min(shape.groups, missing);
+        columnBlocks = staged ? 1 : Math.min(widths, Math.ceilDiv(missing, groupBlocks * threads) * Math.min(missing, threads));
+        int tallest = Gemm.tallest(shape.rows, rowBlocks);
+        strip = width * Math.clamp(STRIP_BYTES / Float.BYTES / tallest / width, 1, widths);
+        pitch = staged
+                ? Native.pitch((long) shape.groups * shape.columns * Float.BYTES + tools.target.vectorBytes())
+                : output.rows.pitch();
+        evenList = left instanceof Left.Even even ? RowList.even(job, tallest, even.pitch(), pitch) : 0;
+        lists = job.perThread(RowList.bytes(tallest));
+        copies = job.perThread(left instanceof Left.Copied copied ? copied.reserve(tallest) : 0);
+        starts = job.perThread((long) widths * width * Float.BYTES);
+        packed = job.perThread(right.needsScratch() ? (long) depth.deepest() * strip * Float.BYTES : 0);
+        stage = job.perThread(staged ? tallest * pitch : 0);
+        aheads = Ahead.forEachThread(job);
+        upcoming = upcoming(threads);
+        terms = new Terms[depth.blocks()];
+        Arrays.setAll(
+                terms, block -> Terms.of(job, depth.length(block), term -> left.offset(depth.start(block) + term)));
     }
 
     /** Adds the phases of a product to a job. */
     static Job schedule(
             Toolbox tools, Job job, Shape shape, Left left, Panels right, Panels bias, Epilogue.Output output) {
         Product product = new Product(tools, job, shape, left, right, bias, output);
-        if (left instanceof Gathered source && product.columnBlocks > 1) {
-            int parts = Math.min(shape.rows, job.threads() * TASKS_PER_THREAD);
-            job.then(shape.items * parts, (task, _) -> {
-                int row = (int) ((long) shape.rows * (task % parts) / parts);
-                int end = (int) ((long) shape.rows * (task % parts + 1) / parts);
-                source.gather(
-                        task / parts, row, end - row, product.sharedRow(task / parts, row), product.gatheredPitch);
-            });
+        int tasks = shape.items * product.rowBlocks * product.groupBlocks * product.columnBlocks;
+        int blocks = shape.depth.blocks();
+        // With a phase for each block of the depth, a thread's successive tasks find their left rows in its cache.
+        if (blocks > 1 && left instanceof Left.Even && product.columnBlocks > job.threads()) {
+            for (int block = 0; block < blocks; block++) {
+                int from = block;
+                job.then(tasks, (task, thread) -> product.run(task, from, from + 1, thread));
+            }
+            return job;
         }
-        return job.then(shape.items * product.rowBlocks * product.columnBlocks, product::run);
+        return job.then(tasks, (task, thread) -> product.run(task, 0, blocks, thread));
     }
 
-    private int rowBlocks(int threads, int wanted) {
-        if (wide) {
-            return Math.ceilDiv(shape.rows, MOST_ROWS_WHEN_WIDE);
-        }
-        int height = Math.clamp(BLOCK_BYTES / Float.BYTES / Panels.block(shape.depth), FEWEST_ROWS, MOST_ROWS);
-        int blocks = Math.ceilDiv(Math.max(wanted, Math.ceilDiv(shape.rows, height)), threads) * threads;
-        return Math.clamp(shape.rows / (2 * Gemm.ROWS), 1, blocks);
-    }
-
-    private long sharedRow(int item, int row) {
-        return gathered.address(0) + ((long) item * shape.rows + row) * gatheredPitch;
-    }
-
-    private void run(int task, int thread) {
-        int item = task / (rowBlocks * columnBlocks);
-        int block = task / columnBlocks % rowBlocks;
-        int row = Gemm.blockStart(shape.rows, block, rowBlocks);
-        int count = Gemm.blockStart(shape.rows, block + 1, rowBlocks) - row;
-        long a;
-        long pitch = gatheredPitch;
-        if (left instanceof InPlace rows) {
-            pitch = rows.pitch;
-            a = rows.items.applyAsLong(item) + row * pitch;
-        } else if (columnBlocks > 1) {
-            a = sharedRow(item, row);
+    private int rowBlocks(int threads, int wanted, int across) {
+        long row = Math.max(1, depth.deepest()) * (long) Float.BYTES;
+        int blocks;
+        if (heavy || right.needsScratch()) {
+            int height = Math.clamp(tools.target.cacheBytes() * 3L / 4 / row, FEWEST_ROWS, MOST_ROWS_WHEN_HEAVY);
+            blocks = Math.max(Math.ceilDiv(shape.rows, height), Math.ceilDiv(Math.min(wanted, threads), across));
         } else {
-            a = gathered.address(thread);
-            ((Gathered) left).gather(item, row, count, a, pitch);
+            int height = Math.clamp(2 * STRIP_BYTES / (row + shape.columns * Float.BYTES), FEWEST_ROWS, MOST_ROWS);
+            blocks = Math.max(wanted, Math.ceilDiv(shape.rows, height));
         }
-        int first = task % columnBlocks * strip;
-        int end = columnBlocks == 1 ? shape.columns : Math.min(first + strip, shape.columns);
-        for (int column = first; column < end; column += strip) {
-            multiply(item, a, pitch, row, count, column, Math.min(strip, end - column), thread);
+        int most = Math.max(1, shape.rows / (2 * Gemm.ROWS));
+        return blocks >= threads && most >= threads
+                ? Math.min(Math.ceilDiv(blocks, threads), most / threads) * threads
+                : Math.min(blocks, most);
+    }
+
+    /** Adds some blocks of the depth to one block of the results. */
+    private void run(int task, int fromBlock, int toBlock, int thread) {
+        int columnBlock = task % columnBlocks;
+        int groupBlock = task / columnBlocks % groupBlocks;
+        int rowBlock = task / columnBlocks / groupBlocks % rowBlocks;
+        int item = task / columnBlocks / groupBlocks / rowBlocks;
+        int row = Gemm.blockStart(shape.rows, rowBlock, rowBlocks);
+        int count = Gemm.blockStart(shape.rows, rowBlock + 1, rowBlocks) - row;
+        int from = column(columnBlock);
+        int to = column(columnBlock + 1);
+        int firstGroup = (int) ((long) shape.groups * groupBlock / groupBlocks);
+        int endGroup = (int) ((long) shape.groups * (groupBlock + 1) / groupBlocks);
+        int outputRow = item * shape.rows + row;
+        long results = staged ? stage.address(thread) : output.rows.at(outputRow, 0);
+        long list = left instanceof Left.Even ? evenList : lists.address(thread);
+        long a =
+                switch (left) {
+                    case Left.Even even -> even.items().applyAsLong(item) + row * even.pitch();
+                    case Left.Copied copied -> copied.copy(item, row, count, copies.address(thread), list, pitch);
+                    case Left.Sparse sparse -> sparse.origin();
+                };
+        // The strips of a plain product are finished as they come, and anything else at the end.
+        boolean byStrips = shape.groups == 1 && toBlock > 0 && !(left instanceof Left.Sparse);
+        for (int group = firstGroup; group < endGroup; group++) {
+            long c = results + ((long) group * shape.columns + from) * Float.BYTES;
+            long start = fromBlock > 0 ? Gemm.ONWARD : bias.panels(group, 0, 1, from, to - from, starts.address(thread));
+            if (toBlock == 0 || (left instanceof Left.Sparse sparse && !sparse.startsWhole())) {
+                tools.copier.copy(start, 0, c, pitch, count, to - from);
+                start = Gemm.ONWARD;
+            }
+            for (int block = fromBlock; block < toBlock; block++, start = Gemm.ONWARD) {
+                int rows = left instanceof Left.Sparse sparse
+                        ? sparse.list(depth.partOf(block), row, count, list, pitch)
+                        : count;
+                for (int column = from; column < to && rows > 0; column += strip) {
+                    int columns = Math.min(strip, to - column);
+                    long offset = (long) (column - from) * Float.BYTES;
+                    long b = panels(item + group, block, column, columns, thread);
+                    Ahead ahead = heavy
+                            ? aimAtWeights(item + group, block, column, columns, from, column + columns == to && block + 1 < toBlock, thread)
+                            : aimAtRows(item, row + count, count, column, columns, thread);
+                    tools.gemm.multiply(
+                            a + group * left.groupStep(),
+                            list,
+                            rows,
+                            terms[block],
+                            b,
+                            columns,
+                            start == Gemm.ONWARD ? start : start + offset,
+                            c + offset,
+                            ahead);
+                    if (byStrips && block + 1 == terms.length) {
+                        output.finish(outputRow, count, column, columns);
+                    }
+                }
+            }
+        }
+        if (!byStrips && toBlock == terms.length) {
+            finishGroups(results, outputRow, count, firstGroup, endGroup, from, to);
         }
     }
 
-    private void multiply(int item, long a, long aPitch, int row, int count, int column, int columns, int thread) {
-        int outputRow = shape.sideBySide ? row : item * shape.rows + row;
-        int outputColumn = shape.sideBySide ? item * shape.columns + column : column;
-        long c = staged ? stage.address(thread) : output.rows.at(outputRow, outputColumn);
-        long cPitch = staged ? (long) strip * Float.BYTES : output.rows.pitch();
-        long start = bias.panels(shape.sideBySide ? item : 0, 0, 1, column, columns, packed.address(thread));
-        if (shape.depth == 0) {
-            tools.copier.copy(start, 0, c, cPitch, count, columns);
+    /** The weights that follow those of a strip: the next in memory, or at the end of a task those of its next block. */
+    private @Nullable Ahead aimAtWeights(int item, int block, int column, int columns, int first, boolean turns, int thread) {
+        if (!(right instanceof Panels.Packed packed)) {
+            return null;
         }
-        int block = Panels.block(shape.depth);
-        for (int from = 0; from < shape.depth; from += block) {
-            int depth = Math.min(block, shape.depth - from);
-            long b = right.panels(
-                    item, from, depth, column, columns, packed.address(thread) + (long) strip * Float.BYTES);
-            tools.gemm.multiply(
-                    a + (long) from * Float.BYTES,
-                    aPitch,
-                    count,
-                    b,
-                    depth,
-                    columns,
-                    from == 0 ? start : c,
-                    from == 0 ? 0 : cPitch,
-                    c,
-                    cPitch);
+        long next = turns
+                ? panels(item, block + 1, first, columns, thread)
+                : panels(item, block, column + Gemm.width(tools.target), columns, thread);
+        return aheads[thread].aim(next, (long) columns * terms[block].depth() * Float.BYTES, packed.address(), packed.end());
+    }
+
+    /** A strip's share of the next block's left rows or, if they are longer, of what its epilogue reads. */
+    private @Nullable Ahead aimAtRows(int item, int row, int count, int column, int columns, int thread) {
+        if (upcoming == null) {
+            return null;
         }
-        output.finish(c, cPitch, outputRow, count, outputColumn, columns);
-        for (int i = 0; staged && i < count; i++) {
-            tools.copier.gather(c + i * cPitch, Float.BYTES, output.rows.at(outputRow + i, outputColumn), columns);
+        long first = upcoming.at((long) item * shape.rows + row, 0);
+        long share = count * upcoming.pitch() / shape.columns & -Float.BYTES;
+        return aheads[thread].aim(first + share * column, share * columns, upcoming.address(), upcoming.at(shape.rows - 1, 0));
+    }
+
+    /** The activations that are worth reading ahead, where they are too large to be in the cache and lie together. */
+    private @Nullable Rows upcoming(int threads) {
+        Rows residual = output.residual();
+        Rows rows = residual != null && shape.columns > depth.terms()
+                ? residual
+                : left instanceof Left.Even even ? new Rows(even.items().applyAsLong(0), even.pitch()) : null;
+        long length = (long) (rows == residual ? shape.columns : depth.terms()) * Float.BYTES;
+        boolean worthwhile = rows != null
+                && shape.items * shape.groups * depth.blocks() == 1
+                && rows.pitch() <= length + Native.LINE
+                && length * shape.rows > (long) threads * tools.target.cacheBytes() / 2;
+        return worthwhile ? rows : null;
+    }
+
+    private void finishGroups(long results, int row, int count, int firstGroup, int endGroup, int from, int to) {
+        int together = columnBlocks == 1 ? endGroup - firstGroup : 1;
+        for (int group = firstGroup; group < endGroup; group += together) {
+            int column = group * shape.columns + from;
+            int columns = (together - 1) * shape.columns + to - from;
+            output.finish(results + (long) column * Float.BYTES, pitch, row, count, column, columns);
+            if (staged) {
+                tools.copier.copy(results, pitch, output.rows.at(row, 0), output.rows.pitch(), count, columns);
+            }
         }
+    }
+
+    private long panels(int item, int block, int column, int columns, int thread) {
+        return right.panels(item, depth.start(block), terms[block].depth(), column, columns, packed.address(thread));
+    }
+
+    /** The first column of a block. */
+    private int column(int block) {
+        int width = Gemm.width(tools.target);
+        return (int) Math.min(shape.columns, (long) Math.ceilDiv(shape.columns, width) * block / columnBlocks * width);
     }
 }

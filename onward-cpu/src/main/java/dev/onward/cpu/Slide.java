@@ -37,6 +37,15 @@ record Slide(int taps, int stride, int dilation, long before, int inputs, int ou
         return source >= 0 && source < inputs;
     }
 
+    /** The number of inputs from the first tap to the last. */
+    int span() {
+        return (taps - 1) * dilation + 1;
+    }
+
+    boolean isAlwaysInside(int tap) {
+        return isInside(source(0, tap)) && isInside(source(outputs - 1, tap));
+    }
+
     /** The first output whose tap reads at or after an input position, or the number of outputs. */
     int outputAt(long source, int tap) {
         return Math.clamp(Math.ceilDiv(source - source(0, tap), stride), 0, outputs);

@@ -2,59 +2,90 @@ package dev.onward.cpu;
 
 import dev.onward.cpu.Formula.Variable;
 import dev.onward.ir.Prim;
+import dev.onward.ir.Scalar;
 import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 
 /**
- * Folds a rectangle of taps into each channel of some pixels: a weighted sum, or else the maximum.
+ * Folds a rectangle of taps into each channel of a few pixels: a weighted sum, or else the maximum. Each input is loaded
+ * once for all the pixels that read it.
  *
- * <p>The arguments are the first tap of the first pixel and the distance to the next pixel's; the rows of taps and
- * their distance; the columns of taps and their distance; the first tap's weights and the distance to the next row's;
- * the initial values; the results and their distance; and the length of a pixel, which is also that of a tap's weights.
+ * <p>The arguments are the first column of inputs and the distance to the next; a bit for each column that exists, and
+ * the place that stands in for the others; the distance between rows, and their number; the weights; the initial values,
+ * or 0 to go on from the results; the results, their distance and their number; and the length of a pixel, which is also
+ * that of a tap's weights.
+ *
+ * @param taps the columns that each pixel reads
+ * @param stride the columns from one pixel to the next
  */
-record Stencil(int pixels, boolean weighted) implements MicroKernel.Description {
+record Stencil(int taps, int stride, boolean weighted) implements MicroKernel.Description {
+    static final int MOST_TAPS = 7;
+
+    /** Their sums, the weights of a row and the inputs in flight fit in sixteen registers. */
+    int pixels() {
+        return stride == 1 ? 7 : 4;
+    }
+
+    /** The columns from the first that is read to the last. */
+    int columns() {
+        return (pixels() - 1) * stride + taps;
+    }
+
     @Override
     public Formula write(Code code, Variable[] arguments) {
-        Formula length = arguments[11];
+        List<Formula> columns = code.places(arguments[0], arguments[1], columns(), arguments[2], arguments[3]);
+        Formula onward = code.let(arguments[7].add(-1).with(Prim.SHR, Formula.of(63L)));
+        Formula last = code.let(arguments[9].mul(arguments[10].add(-1)));
+        Formula[] results = new Formula[pixels()];
+        Formula[] initial = new Formula[pixels()];
+        for (int pixel = 0; pixel < pixels(); pixel++) {
+            // Spare pixels share the place of the last, which is stored after them.
+            results[pixel] = code.pointer(arguments[8].add(arguments[9].mul(pixel).with(Prim.MIN, last)));
+            initial[pixel] = code.pointer(arguments[7].add(results[pixel].with(Prim.AND, onward)));
+        }
+        Formula length = code.let(arguments[11].with(Prim.AND, Formula.of((long) Code.OFFSET_MASK)));
         code.sweep(length, code.target().vectorBytes(), channel -> {
-            Variable[] totals = new Variable[pixels];
-            Formula initial =
-                    code.let(code.loadVector(code.pointer(arguments[8]).add(channel)));
-            Arrays.setAll(totals, _ -> code.let(initial));
-            Variable row = code.let(arguments[0].add(channel));
-            Variable rowWeights = code.let(arguments[6].add(channel));
-            code.repeat(arguments[2], () -> {
-                Variable tap = code.let(row);
-                Variable weights = code.let(rowWeights);
-                code.repeat(arguments[4], () -> {
-                    fold(code, totals, tap, arguments[1], weights);
-                    code.advance(tap, arguments[5]);
-                    code.advance(weights, length);
-                });
-                code.advance(row, arguments[3]);
-                code.advance(rowWeights, arguments[7]);
+            Variable[] totals = new Variable[pixels()];
+            Arrays.setAll(totals, pixel -> code.let(code.loadVector(initial[pixel].add(channel))));
+            Variable row = code.let(channel.to(Scalar.I32));
+            Variable weights = code.let(arguments[6].add(channel));
+            code.repeat(arguments[5], () -> {
+                code.set(row, row.with(Prim.AND, Formula.of(Integer.MAX_VALUE)));
+                fold(code, totals, columns, row.to(Scalar.I64), weights, length);
+                code.advance(row, arguments[4].to(Scalar.I32));
             });
-            Variable result = code.let(arguments[9].add(channel));
-            for (Variable total : totals) {
-                code.storeVector(code.pointer(result), total);
-                code.advance(result, arguments[10]);
+            for (int pixel = pixels() - 1; pixel >= 0; pixel--) {
+                code.storeVector(results[pixel].add(channel), totals[pixel]);
             }
         });
         return Formula.of(0L);
     }
 
-    private void fold(Code code, Variable[] totals, Formula tap, Formula step, Formula weights) {
-        Formula weight = weighted ? code.let(code.loadVector(code.pointer(weights))) : null;
-        Formula first = code.pointer(tap);
-        for (int pixel = 0; pixel < pixels; pixel++) {
-            Formula value = code.loadVector(first.add(code.pointer(step.mul(pixel))));
-            code.set(
-                    totals[pixel],
-                    weight == null ? value.with(Prim.MAX, totals[pixel]) : value.fma(weight, totals[pixel]));
+    private void fold(Code code, Variable[] totals, List<Formula> columns, Formula row, Variable weights, Formula length) {
+        Formula[] factors = new Formula[taps];
+        code.set(weights, code.pointer(weights));
+        for (int tap = 0; weighted && tap < taps; tap++) {
+            factors[tap] = code.let(code.loadVector(weights));
+            code.advance(weights, length);
+        }
+        Map<Integer, Formula> inputs = new HashMap<>();
+        for (int pixel = 0; pixel < totals.length; pixel++) {
+            for (int tap = 0; tap < taps; tap++) {
+                Formula value = inputs.computeIfAbsent(pixel * stride + tap, column -> {
+                    code.keepOrder();
+                    return code.let(code.loadVector(columns.get(column).add(row)));
+                });
+                code.set(
+                        totals[pixel],
+                        weighted ? value.fma(factors[tap], totals[pixel]) : value.with(Prim.MAX, totals[pixel]));
+            }
         }
     }
 
     @Override
     public long[] sample(long memory, Target target) {
-        return new long[] {memory, 0, 2, 0, 2, 0, memory, 0, memory, memory, 0, 2L * target.vectorBytes()};
+        return new long[] {memory, 0, -1, memory, 0, 4, memory, memory, memory, 0, 2, 3L * target.vectorBytes()};
     }
 }

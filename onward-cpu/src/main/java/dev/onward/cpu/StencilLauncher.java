@@ -1,5 +1,6 @@
 package dev.onward.cpu;
 
+import dev.onward.OnwardException;
 import dev.onward.backend.Binding;
 import dev.onward.backend.Claim;
 import dev.onward.backend.Launch;
@@ -7,30 +8,46 @@ import dev.onward.backend.Launcher;
 import dev.onward.backend.Stream;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Window;
+import java.math.BigInteger;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Depthwise convolution and max pooling in one or two spatial axes. Taps in the padding are left out. */
+/** Depthwise convolution and max pooling in one or two spatial axes. */
 final class StencilLauncher implements Launcher {
     static final int MOST_AXES = 2;
 
-    private static final int PIXELS = 4;
+    /** With a larger stride, one call of a {@link Stencil} would have too many columns. */
+    private static final int LARGEST_STRIDE = 4;
 
-    /** Longer lines are cut, so that even a single one gives every thread work. */
-    private static final int PIXELS_PER_TASK = 256;
+    /** The results that are finished together, while they are in the first-level cache. */
+    private static final int PIECE_BYTES = 8 << 10;
+
+    /** The least that a task writes. */
+    private static final int TASK_BYTES = 16 << 10;
+
+    /** Some columns of the window from {@code first} on, with their weights row by row. */
+    private record Part(int first, Stencil stencil, MicroKernel kernel, long weights) {}
 
     private final Toolbox tools;
     private final Claim.Site site;
     private final Window window;
     private final Epilogue epilogue;
-    private final MicroKernel many;
-    private final MicroKernel one;
+    private final List<Part> parts = new ArrayList<>();
     private final List<MicroKernel> kernels;
     private final int channels;
     private final long length;
-    private final long weights;
     private final long initial;
+
+    /** What the padding holds. */
+    private final float neutral;
+
+    /** The distance between outputs that read the same columns of a dilated window. */
+    private final int spacing;
+
+    /** Whether the pixels of a call are neighbours. Otherwise each call has one. */
+    private final boolean together;
 
     /** Without a convolution, this takes the maximum. */
     StencilLauncher(Toolbox tools, Window window, Pattern.@Nullable Conv conv, Claim.Site site) {
@@ -38,28 +55,37 @@ final class StencilLauncher implements Launcher {
         this.site = site;
         this.window = window;
         epilogue = new Epilogue(tools, site, 1);
-        many = MicroKernel.of(new Stencil(PIXELS, conv != null), tools.target);
-        one = MicroKernel.of(new Stencil(1, conv != null), tools.target);
-        kernels = tools.prepare(epilogue, List.of(many, one));
         channels = Math.toIntExact(site.output().shape().get(1).value());
         int padded = tools.target.padded(channels);
         length = (long) padded * Float.BYTES;
+        neutral = conv == null ? Float.NEGATIVE_INFINITY : 0;
         float[] start = new float[padded];
-        if (conv == null) {
-            Arrays.fill(start, Float.NEGATIVE_INFINITY);
-        } else if (conv.bias() != null) {
+        Arrays.fill(start, neutral);
+        if (conv != null && conv.bias() != null) {
             System.arraycopy(conv.bias().tensor().toFloatArray(), 0, start, 0, channels);
         }
         initial = tools.upload(start);
-        weights = conv == null ? 0 : Strided.borrow(conv.weights(), this::pack);
+        Window.Axis x = window.rank() == 0 ? Window.Axis.of(1, 1, 0) : window.axes().getLast();
+        int common = BigInteger.valueOf(x.stride()).gcd(BigInteger.valueOf(x.dilation())).intValue();
+        spacing = x.dilation() / common;
+        together = x.stride() / common <= LARGEST_STRIDE;
+        int widest = Math.ceilDiv(x.size(), Math.ceilDiv(x.size(), Stencil.MOST_TAPS));
+        for (int first = 0; first < x.size(); first += widest) {
+            Stencil stencil = new Stencil(Math.min(widest, x.size() - first), together ? x.stride() / common : 1, conv != null);
+            int from = first;
+            long weights = conv == null ? 0 : Strided.borrow(conv.weights(), all -> pack(all, from, stencil.taps()));
+            parts.add(new Part(first, stencil, MicroKernel.of(stencil, tools.target), weights));
+        }
+        kernels = tools.prepare(epilogue, parts.stream().map(Part::kernel).distinct().toList());
     }
 
-    private long pack(Strided filters) {
-        int taps = filters.count(2, filters.rank());
+    private long pack(Strided filters, int first, int columns) {
+        int width = filters.size(-1);
+        int taps = filters.count(2, filters.rank()) / width * columns;
         long packed = tools.allocate(taps * length);
         for (int tap = 0; tap < taps; tap++) {
-            tools.copier.gather(
-                    filters.address + (long) tap * Float.BYTES, filters.stride(0), packed + tap * length, channels);
+            long source = filters.address + ((long) tap / columns * width + first + tap % columns) * Float.BYTES;
+            tools.copier.move(source, filters.stride(0), packed + tap * length, Float.BYTES, channels);
         }
         return packed;
     }
@@ -69,11 +95,10 @@ final class StencilLauncher implements Launcher {
         Strided input = Strided.of(site.inputs().getFirst(), binding);
         Slide y = Slide.of(window, -2, input, site.output(), binding);
         Slide x = Slide.of(window, -1, input, site.output(), binding);
-        int lines = input.size(0) * y.outputs();
-        // Each multiplication has its own load, so it counts for more than one in a product.
-        double work = 4.0 * lines * x.outputs() * channels * y.taps() * x.taps();
-        Lines tasks = new Lines(input, y, x, epilogue.bind(binding));
-        return tools.job(stream, binding, site, kernels, work).then(lines * tasks.parts, tasks);
+        double work = (double) input.size(0) * y.outputs() * x.outputs() * channels * (8 + y.taps() * x.taps());
+        Job job = tools.job(stream, binding, site, kernels, work);
+        Lines lines = new Lines(job, input, y, x, epilogue.bind(binding));
+        return job.then(Math.ceilDiv(lines.pieces, lines.piecesPerTask), lines);
     }
 
     private final class Lines implements Tasks {
@@ -81,70 +106,84 @@ final class StencilLauncher implements Launcher {
         private final Slide y;
         private final Slide x;
         private final Epilogue.Output output;
-        private final int parts;
 
-        /** The outputs of a line that have all their taps. */
-        private final int firstWhole;
+        /** Lines are cut into pieces of so many outputs. */
+        private final int piece;
 
-        private final int endOfWhole;
+        private final int piecesInLine;
+        private final int pieces;
+        private final int piecesPerTask;
 
-        Lines(Strided input, Slide y, Slide x, Epilogue.Output output) {
+        /** Stands in for a column of the padding, in each row of the window. */
+        private final long padding;
+
+        Lines(Job job, Strided input, Slide y, Slide x, Epilogue.Output output) {
             this.input = input;
             this.y = y;
             this.x = x;
             this.output = output;
-            parts = Math.ceilDiv(x.outputs(), PIXELS_PER_TASK);
-            firstWhole = x.outputAt(0, 0);
-            endOfWhole = x.outputAt(x.inputs(), x.taps() - 1);
+            long group = (long) parts.getFirst().stencil.pixels() * spacing;
+            piece = (int) Math.min(x.outputs(), Math.max(1, PIECE_BYTES / length / group) * group);
+            piecesInLine = Math.ceilDiv(x.outputs(), piece);
+            pieces = input.size(0) * y.outputs() * piecesInLine;
+            piecesPerTask = Math.clamp(TASK_BYTES / (piece * length), 1, Math.max(1, pieces / job.threads()));
+            int rows = Math.min(y.taps(), Math.ceilDiv(y.inputs(), y.dilation()));
+            long down = y.dilation() * y.step();
+            long height = Math.max(0, rows - 1) * down + length;
+            if (height > Integer.MAX_VALUE) {
+                throw new OnwardException("expected the rows under a window to span at most 2 GB, but found " + height + " bytes");
+            }
+            padding = job.filled(height, neutral);
         }
 
         @Override
         public void run(int task, int thread) {
-            int line = task / parts;
-            int from = task % parts * PIXELS_PER_TASK;
-            int to = Math.min(from + PIXELS_PER_TASK, x.outputs());
+            int first = task * piecesPerTask;
+            for (int at = first; at < first + Math.min(piecesPerTask, pieces - first); at++) {
+                int from = at % piecesInLine * piece;
+                runPiece(at / piecesInLine, from, Math.min(x.outputs(), from + piece));
+            }
+        }
+
+        private void runPiece(int line, int from, int to) {
             int outputY = line % y.outputs();
             int top = y.tapAt(0, outputY);
             int rows = y.tapAt(y.inputs(), outputY) - top;
             long source = input.address + line / y.outputs() * input.stride(0) + y.source(outputY, top) * y.step();
             long results = output.rows.at((long) line * x.outputs(), 0);
-            int first = Math.max(from, firstWhole);
-            int end = Math.min(to, endOfWhole);
-            for (int at = from; at < to; ) {
-                if (at >= first && at < end - 1 && end - first >= PIXELS) {
-                    // The last group moves back over pixels that are done, rather than past the end.
-                    at = Math.min(at, end - PIXELS);
-                    fold(PIXELS, source, top, rows, at, 0, x.taps(), results);
-                    at += PIXELS;
-                } else {
-                    int left = x.tapAt(0, at);
-                    fold(1, source, top, rows, at, left, x.tapAt(x.inputs(), at) - left, results);
-                    at++;
+            long pitch = output.rows.pitch();
+            if (rows <= 0) {
+                tools.copier.copy(initial, 0, results + from * pitch, pitch, to - from, channels);
+            }
+            for (int i = 0; i < parts.size() && rows > 0; i++) {
+                Part part = parts.get(i);
+                int pixels = together ? part.stencil.pixels() : 1;
+                int columns = together ? part.stencil.columns() : part.stencil.taps();
+                for (int phase = from; phase < to && phase - from < spacing; phase++) {
+                    for (long at = phase; at < to; at += (long) pixels * spacing) {
+                        long left = x.source((int) at, part.first);
+                        part.kernel.body.run(
+                                source + left * x.step(),
+                                x.dilation() * x.step(),
+                                Code.bits(column(-left, columns), column(x.inputs() - left, columns)),
+                                padding,
+                                y.dilation() * y.step(),
+                                rows,
+                                part.weights + top * length * part.stencil.taps(),
+                                i == 0 ? initial : 0,
+                                results + at * pitch,
+                                spacing * pitch,
+                                Math.min(pixels, spacing == 1 ? to - at : Math.ceilDiv(to - at, spacing)),
+                                length);
+                    }
                 }
             }
             output.finish(line * x.outputs() + from, to - from, 0, channels);
         }
 
-        private void fold(int pixels, long source, int top, int rows, int at, int left, int columns, long results) {
-            long pitch = output.rows.pitch();
-            if (rows <= 0 || columns <= 0) {
-                tools.copier.copy(initial, 0, results + at * pitch, pitch, pixels, channels);
-                return;
-            }
-            (pixels == 1 ? one : many)
-                    .body.run(
-                            source + x.source(at, left) * x.step(),
-                            x.stride() * x.step(),
-                            rows,
-                            y.dilation() * y.step(),
-                            columns,
-                            x.dilation() * x.step(),
-                            weights + ((long) top * x.taps() + left) * length,
-                            x.taps() * length,
-                            initial,
-                            results + at * pitch,
-                            pitch,
-                            length);
+        /** The first of a call's columns that is at least so far from its first. */
+        private int column(long distance, int columns) {
+            return Math.clamp(x.dilation() == 1 ? distance : Math.ceilDiv(distance, x.dilation()), 0, columns);
         }
     }
 }

@@ -2,7 +2,6 @@ package dev.onward.cpu;
 
 import dev.onward.OnwardException;
 import java.util.List;
-import org.slf4j.LoggerFactory;
 
 /**
  * What code is written for.
@@ -37,9 +36,10 @@ record Target(int lanes, boolean checked) {
                     .invoke(shape.getMethod("preferredShape").invoke(null));
             return bits < 128 ? 1 : Integer.highestOneBit(Math.min(bits, WIDEST)) / Float.SIZE;
         } catch (ClassNotFoundException _) {
-            LoggerFactory.getLogger(Target.class)
-                    .warn(
-                            "The CPU kernels are scalar and several times slower: start Java with --add-modules {}",
+            System.getLogger(Target.class.getName())
+                    .log(
+                            System.Logger.Level.WARNING,
+                            "The CPU kernels are scalar and several times slower: start Java with --add-modules {0}",
                             MODULE);
             return 1;
         } catch (ReflectiveOperationException e) {
@@ -49,6 +49,11 @@ record Target(int lanes, boolean checked) {
 
     int vectorBytes() {
         return lanes * Float.BYTES;
+    }
+
+    /** The second-level cache that is assumed. Processors with AVX-512 have at least a megabyte. */
+    int cacheBytes() {
+        return lanes == 16 ? 1 << 20 : 1 << 19;
     }
 
     /** A count of floats, rounded up to whole vectors. */

@@ -2,91 +2,144 @@ package dev.onward.cpu;
 
 import dev.onward.cpu.Formula.Variable;
 import dev.onward.ir.Prim;
-import dev.onward.ir.Scalar;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The heart of every product: {@code c = start + a * b} for some rows by two vectors, all held in registers.
+ * The heart of every product: {@code c = start + a * b} for some rows by some vectors, all held in registers, and then
+ * for the next rows.
  *
- * <p>The arguments are a and its pitch; one panel of b; the depth; start and its pitch; c and its pitch; and the offset
- * of the second vector in a row of start and c. Where that is 0, the first vector overwrites the second, which makes a
- * tile of half the width.
+ * <p>The arguments are a; the first entry of a {@link RowList} and the length of its entries; b and the distance
+ * between its panels; start and a mask for the offsets of its rows, which are those of c; and c. Two or three more
+ * follow, and the last of all is 0.
+ *
+ * @param streams whether it reads ahead for weights that are not in the cache. Its last arguments are then the length
+ *     of a row of a, the address to read, and that address's step from tile to tile. Otherwise they are the address and
+ *     the length of the runs of some {@link Terms}.
  */
-record Tile(int rows) implements MicroKernel.Description {
-    static final int VECTORS = 2;
+record Tile(int rows, int vectors, boolean streams) implements MicroKernel.Description {
+    /** Small enough for an offset into a panel to fit in an int, which lets C2 fold it into the load. */
+    private static final int DEPTH_MASK = (1 << 22) - 1;
 
-    private static final int TIMED_DEPTH = 120;
-    private static final int TIMINGS = 20;
+    private static final int SAMPLE_DEPTH = 24;
+    private static final int TIMED_DEPTH = 48;
+    private static final int TIMINGS = 30;
 
-    /** The most time for each row, as a multiple of a short tile's. */
-    private static final double SLOWEST = 1.25;
+    /** The most time for each sum, as a multiple of a short tile's. */
+    private static final double SLOWEST = 1.4;
+
+    /**
+     * The bytes that this reads ahead for each byte of a row of a. A tall tile keeps below the speed of memory, so that
+     * it does not wait. Short ones, of which there are at most two to a panel, make up for a product of few rows.
+     */
+    int readAhead(Target target) {
+        return rows == Gemm.ROWS ? Math.ceilDiv(target.lanes(), 2) : 2 * Math.ceilDiv(target.lanes(), 2);
+    }
 
     @Override
     public Formula write(Code code, Variable[] arguments) {
         int vector = code.target().vectorBytes();
-        Formula second = arguments[8].with(Prim.AND, Formula.of((long) vector));
-        Variable[] a = new Variable[rows];
-        Variable[][] sums = new Variable[rows][];
-        for (int row = 0; row < rows; row++) {
-            a[row] = code.pointer(arguments[0]);
-            code.advance(arguments[0], arguments[1]);
-            Formula start = code.pointer(arguments[4]);
-            code.advance(arguments[4], arguments[5]);
-            sums[row] = new Variable[] {code.let(code.loadVector(start)), code.let(code.loadVector(start.add(second)))};
-        }
-        Formula b = code.pointer(arguments[2]);
-        code.sweep(arguments[3], Float.BYTES, k -> {
-            Formula line = code.let(b.add(k.mul(VECTORS * code.target().lanes())));
-            Formula[] right = {code.let(code.loadVector(line)), code.let(code.loadVector(line.add(vector)))};
+        Variable seen = code.let(Formula.of(0));
+        Formula left = code.pointer(arguments[0].add(streams ? 0 : -Terms.LEAD));
+        Formula list = code.pointer(arguments[1]);
+        Formula starts = code.pointer(arguments[5]);
+        Formula mask = code.let(arguments[6].with(Prim.AND, Formula.of(0xffffffffL)));
+        Formula results = code.pointer(arguments[7]);
+        code.sweep(arguments[2], rows * RowList.ENTRY, tile -> {
+            Formula entries = code.let(list.add(tile));
+            Variable[] a = new Variable[rows];
+            Variable[][] sums = new Variable[rows][vectors];
             for (int row = 0; row < rows; row++) {
-                if (row > 0 && row % 2 == 0) {
-                    code.fence(k.to(Scalar.I32).eq(Formula.of(row - 1)));
-                }
-                Formula left = code.let(code.loadSplat(a[row].add(k)));
-                for (int i = 0; i < VECTORS; i++) {
-                    code.set(sums[row][i], left.fma(right[i], sums[row][i]));
+                a[row] = code.let(left.add(RowList.left(entries, row).mul(Float.BYTES)));
+                Formula offset = RowList.result(entries, row).with(Prim.AND, mask);
+                Formula start = code.let(starts.add(offset.mul(Float.BYTES)));
+                Arrays.setAll(sums[row], i -> code.let(code.loadVector(start.add(i * vector))));
+            }
+            // Pointers that never changed would be copied in each pass of the inner loop.
+            code.advance(arguments[3], arguments[11]);
+            Formula[] b = new Formula[vectors];
+            Arrays.setAll(b, i -> code.pointer(arguments[3].add(arguments[4].mul(i))));
+            Variable k = code.let(Formula.of(0));
+            if (streams) {
+                Formula ahead = code.pointer(arguments[9]);
+                code.sweep(k, arguments[8], Float.BYTES, DEPTH_MASK, at -> {
+                    // Java has no prefetch. The result of these loads is returned, so that they are not dropped.
+                    code.set(seen, seen.with(Prim.OR, new Formula.Peek(ahead.add(at.mul(readAhead(code.target()))))));
+                    step(code, a, b, sums, at);
+                });
+                code.advance(arguments[9], arguments[10]);
+            } else {
+                Formula runs = code.pointer(arguments[8]);
+                code.sweep(arguments[9], Terms.RUN, run -> {
+                    Formula shift = code.let(Terms.shift(runs.add(run)).mul(Float.BYTES));
+                    Formula[] shifted = new Formula[rows];
+                    Arrays.setAll(shifted, row -> code.let(a[row].add(shift)));
+                    code.sweep(k, Terms.end(runs.add(run)), Float.BYTES, DEPTH_MASK, at -> step(code, shifted, b, sums, at));
+                });
+            }
+            for (int row = 0; row < rows; row++) {
+                Formula c = code.let(results.add(RowList.result(entries, row).mul(Float.BYTES)));
+                for (int i = 0; i < vectors; i++) {
+                    code.storeVector(c.add(i * vector), sums[row][i]);
                 }
             }
         });
-        for (Variable[] row : sums) {
-            Formula c = code.pointer(arguments[6]);
-            code.advance(arguments[6], arguments[7]);
-            code.storeVector(c.add(second), row[1]);
-            code.storeVector(c, row[0]);
-        }
-        return Formula.of(0L);
+        return seen.toBits();
     }
 
-    /** C2 has one register to spare in a tall tile. Now and then it spills a sum, which halves the speed. */
+    private void step(Code code, Formula[] a, Formula[] b, Variable[][] sums, Formula k) {
+        Formula[] right = new Formula[vectors];
+        Arrays.setAll(right, i -> code.let(code.loadVector(b[i].add(k.mul(code.target().lanes())))));
+        for (int row = 0; row < rows; row++) {
+            if (vectors > 1) {
+                code.keepOrder();
+            }
+            Formula left = code.let(code.loadSplat(a[row].add(k)));
+            for (int i = 0; i < vectors; i++) {
+                code.set(sums[row][i], left.fma(right[i], sums[row][i]));
+            }
+        }
+    }
+
+    /** C2 has no register to spare in a tall tile. If it spills a sum, that halves the speed. */
     @Override
     public boolean isSlow(MicroKernel kernel, MicroKernel shorter, long memory) {
-
-        long[] arguments = Arrays.copyOf(sample(memory, kernel.target), MicroKernel.ARGUMENTS);
-        arguments[3] = TIMED_DEPTH * Float.BYTES;
-        arguments[6] = memory + Warmer.SAMPLE_BYTES - (long) VECTORS * kernel.target.vectorBytes();
+        Tile other = (Tile) shorter.description;
         long own = Long.MAX_VALUE;
-        long other = Long.MAX_VALUE;
+        long others = Long.MAX_VALUE;
         for (int i = 0; i < TIMINGS; i++) {
-            own = Math.min(own, nanos(kernel, arguments));
-            other = Math.min(other, nanos(shorter, arguments));
+            own = Math.min(own, nanos(kernel, memory));
+            others = Math.min(others, other.nanos(shorter, memory));
         }
-        return (double) own / rows > SLOWEST * other / Gemm.FEWEST_ROWS;
+        return (double) own / rows > SLOWEST * others / other.rows;
     }
 
-    private static long nanos(MicroKernel kernel, long[] arguments) {
+    private long nanos(MicroKernel kernel, long memory) {
+        long[] arguments = Arrays.copyOf(arguments(memory, TIMED_DEPTH, 8), MicroKernel.ARGUMENTS);
         long start = System.nanoTime();
-        kernel.call(arguments, 4);
+        kernel.call(arguments, 2);
         return System.nanoTime() - start;
     }
 
     @Override
     public MicroKernel.@Nullable Description yardstick() {
-        return rows > Gemm.FEWEST_ROWS ? new Tile(Gemm.FEWEST_ROWS) : null;
+        return rows > Gemm.FEWEST_ROWS && vectors > 1 ? Gemm.shortTile(vectors) : null;
     }
 
     @Override
     public long[] sample(long memory, Target target) {
-        return new long[] {memory, 0, memory, 16 * Float.BYTES, memory, 0, memory, 0, target.vectorBytes()};
+        return arguments(memory, SAMPLE_DEPTH, 2);
+    }
+
+    private long[] arguments(long memory, int depth, int tiles) {
+        long length = (long) depth * Float.BYTES;
+        long runs = memory + Warmer.SAMPLE_BYTES - 2 * Terms.RUN;
+        long c = memory + Warmer.SAMPLE_BYTES * 3 / 4;
+        Terms.write(runs, length / 2, 0);
+        Terms.write(runs + Terms.RUN, length, 0);
+        long entries = (long) tiles * rows * RowList.ENTRY;
+        return streams
+                ? new long[] {memory, memory, entries, memory, 0, memory, 0, c, length, memory, 0}
+                : new long[] {memory, memory, entries, memory, 0, memory, 0, c, runs, 2 * Terms.RUN};
     }
 }

@@ -48,8 +48,13 @@ final class Toolbox implements AutoCloseable {
     /** Starts warming what a tuned kernel will call, so that this overlaps with packing its weights. */
     List<MicroKernel> prepare(Epilogue epilogue, List<MicroKernel> own) {
         List<MicroKernel> all = new ArrayList<>(own);
-        all.addAll(copier.kernels());
         all.addAll(epilogue.kernels());
+        return prepare(all);
+    }
+
+    List<MicroKernel> prepare(List<MicroKernel> own) {
+        List<MicroKernel> all = new ArrayList<>(own);
+        all.addAll(copier.kernels());
         Warmer.request(all);
         return all;
     }

@@ -1,6 +1,8 @@
 package dev.onward.cpu;
 
 import dev.onward.cpu.Formula.Variable;
+import dev.onward.ir.Prim;
+import dev.onward.ir.Scalar;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -9,29 +11,31 @@ import java.util.Objects;
  * Multiplies a small constant matrix into evenly spaced pixels, channel by channel, for each of several lines.
  *
  * <p>The arguments are the source, its distance between pixels and between lines; the same for the target; the number
- * of lines; and the length of a pixel.
+ * of lines; the length of a pixel; a bit for each pixel of the image's side that exists; and the place that stands in
+ * for the others.
+ *
+ * @param fromImage whether the source is the image's side, rather than the target
  */
-record Transform(List<List<Float>> matrix) implements MicroKernel.Description {
+record Transform(List<List<Float>> matrix, boolean fromImage) implements MicroKernel.Description {
     @Override
     public Formula write(Code code, Variable[] arguments) {
+        int width = matrix.getFirst().size();
+        List<Formula> sources = code.places(arguments[0], arguments[1], width, fromImage ? arguments[8] : null, arguments[9]);
+        List<Formula> targets =
+                code.places(arguments[3], arguments[4], matrix.size(), fromImage ? null : arguments[8], arguments[9]);
+        Variable line = code.let(Formula.of(0));
+        Variable apart = code.let(Formula.of(0));
         code.repeat(arguments[6], () -> {
-            code.sweep(arguments[7], code.target().vectorBytes(), channel -> {
+            code.sweep(code.let(line), line.add(arguments[7].to(Scalar.I32)), code.target().vectorBytes(), Code.OFFSET_MASK, at -> {
                 List<Formula> pixels = new ArrayList<>();
-                Variable source = code.let(arguments[0].add(channel));
-                for (int i = 0; i < matrix.getFirst().size(); i++) {
-                    code.set(source, code.pointer(source));
-                    pixels.add(code.let(code.loadVector(source)));
-                    code.advance(source, arguments[1]);
-                }
-                Variable target = code.let(arguments[3].add(channel));
-                for (List<Float> row : matrix) {
-                    code.set(target, code.pointer(target));
-                    code.storeVector(target, combine(row, pixels));
-                    code.advance(target, arguments[4]);
+                sources.forEach(source -> pixels.add(code.let(code.loadVector(source.add(at)))));
+                Formula to = code.let(at.to(Scalar.I32).add(apart).with(Prim.AND, Formula.of(Code.OFFSET_MASK)).to(Scalar.I64));
+                for (int row = 0; row < matrix.size(); row++) {
+                    code.storeVector(targets.get(row).add(to), combine(matrix.get(row), pixels));
                 }
             });
-            code.advance(arguments[0], arguments[2]);
-            code.advance(arguments[3], arguments[5]);
+            code.advance(line, arguments[2].to(Scalar.I32));
+            code.advance(apart, arguments[5].sub(arguments[2]).to(Scalar.I32));
         });
         return Formula.of(0L);
     }
@@ -57,6 +61,6 @@ record Transform(List<List<Float>> matrix) implements MicroKernel.Description {
 
     @Override
     public long[] sample(long memory, Target target) {
-        return new long[] {memory, 0, 0, memory, 0, 0, 2, 2L * target.vectorBytes()};
+        return new long[] {memory, 0, 0, memory, 0, 0, 2, 6L * target.vectorBytes(), -1, memory};
     }
 }

@@ -1,5 +1,6 @@
 package dev.onward.cpu;
 
+import static dev.onward.cpu.Code.SEGMENT;
 import static java.lang.constant.ConstantDescs.CD_boolean;
 import static java.lang.constant.ConstantDescs.CD_float;
 import static java.lang.constant.ConstantDescs.CD_int;
@@ -8,39 +9,40 @@ import static java.lang.constant.ConstantDescs.CD_void;
 
 import dev.onward.cpu.Formula.Constant;
 import dev.onward.cpu.Formula.Operation;
+import dev.onward.ir.Cell;
 import dev.onward.ir.Prim;
 import dev.onward.ir.Scalar;
 import dev.onward.kernel.Buffer;
+import dev.onward.kernel.Operand;
 import dev.onward.kernel.ScalarFunction;
 import dev.onward.kernel.Stmt;
 import java.lang.classfile.CodeBuilder;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 
 /**
- * The Vector API calls for each operation on floats, on their bits and on the masks that comparing floats gives. Only
+ * The Vector API calls for each operation on floats, on ints and on masks, which are all kept as masks of floats. Only
  * calls that give the same bits in every JIT tier are used, and each lane gets what {@link ScalarInstructions} would.
  */
 final class VectorInstructions {
     private static final ClassDesc VECTOR = api("Vector");
     private static final ClassDesc FLOATS = api("FloatVector");
     private static final ClassDesc INTS = api("IntVector");
+    private static final ClassDesc BYTES = api("ByteVector");
     private static final ClassDesc MASK = api("VectorMask");
     private static final ClassDesc SPECIES = api("VectorSpecies");
     private static final ClassDesc OPERATORS = api("VectorOperators");
-    private static final ClassDesc SEGMENT = Code.describe(MemorySegment.class);
     private static final ClassDesc ORDER = Code.describe(ByteOrder.class);
 
     /** Past its limit on the size of a method, C2 stops inlining and vectors go to the heap. */
     private static final int MOST_CALLS = 200;
 
     private static final int POLYNOMIAL_CALLS = 50;
+    private static final int ROUND_CALLS = 14;
     private static final int LOAD_CALLS = 4;
 
     private final Code code;
@@ -55,65 +57,86 @@ final class VectorInstructions {
 
     /** Whether each statement has a vector form, and C2 would inline them all. */
     static boolean supports(ScalarFunction function) {
-        int calls = LOAD_CALLS * function.parameters().size();
-        for (Stmt.Compute compute : function.body()) {
-            if (!supports(compute)) {
-                return false;
-            }
-            calls += Polynomials.covers(compute.prim(), compute.target().type()) ? POLYNOMIAL_CALLS : 2;
-        }
-        return calls <= MOST_CALLS;
+        return function.body().stream().allMatch(VectorInstructions::supports) && calls(function) <= MOST_CALLS;
+    }
+
+    private static int calls(ScalarFunction function) {
+        return LOAD_CALLS * function.parameters().size()
+                + function.body().stream()
+                        .mapToInt(compute -> Polynomials.covers(compute.prim(), compute.target().type()) ? POLYNOMIAL_CALLS : compute.prim() == Prim.ROUND ? ROUND_CALLS : 2)
+                        .sum();
     }
 
     static boolean supports(Stmt.Compute compute) {
         Scalar to = compute.target().type();
         Scalar from = compute.operands().getFirst().type();
-        return switch (compute.prim()) {
-            case ADD, SUB, MUL, DIV, NEG, ABS, MIN, MAX, FMA, SQRT, EXP, TANH, ERF, LT, LE, EQ -> from == Scalar.F32;
-            case SELECT -> to == Scalar.F32;
-            case AND, OR, XOR -> to == Scalar.BOOL;
-            case CONVERT -> from == Scalar.BOOL && to == Scalar.F32;
+        return hasVectors(from) && hasVectors(to) && switch (compute.prim()) {
+            case ADD, SUB, MUL, NEG, ABS, MIN, MAX, LT, LE, EQ -> from != Scalar.BOOL;
+            case DIV, FMA, SQRT, EXP, TANH, ERF, ROUND -> from == Scalar.F32;
+            case SELECT -> to != Scalar.BOOL;
+            case AND, OR, XOR -> to != Scalar.F32;
+            case SHL, SHR -> from == Scalar.I32 && compute.operands().getLast() instanceof Operand.Literal(var _, long count) && count >= 0 && count < Integer.SIZE;
+            case CONVERT -> true;
             default -> false;
         };
     }
 
+    static boolean hasVectors(Scalar type) {
+        return type == Scalar.F32 || type == Scalar.I32 || type == Scalar.BOOL;
+    }
+
+    /** The Vector API has no vector of fewer than eight bytes. */
+    static boolean supports(Cell cell, Target target) {
+        return cell == Cell.F32 || cell == Cell.I32 || (cell == Cell.BYTE && target.lanes() >= Long.BYTES);
+    }
+
     private CodeBuilder species(ClassDesc owner) {
-        return code.out().getstatic(owner, "SPECIES_" + code.target().lanes() * Float.SIZE, SPECIES);
+        int bits = code.target().lanes() * (owner.equals(BYTES) ? Byte.SIZE : Float.SIZE);
+        return code.out().getstatic(owner, "SPECIES_" + bits, SPECIES);
     }
 
-    private void all() {
+    private CodeBuilder place(Cell cell, Formula address, int margin) {
         code.out().getstatic(Code.NATIVE, "ALL", SEGMENT);
-    }
-
-    private CodeBuilder place(Formula address, int margin) {
-        all();
-        code.pushAddress(address, code.target().vectorBytes(), margin);
+        code.pushAddress(address, code.target().lanes() * cell.bytes(), margin);
         return code.out().getstatic(Code.NATIVE, "ORDER", ORDER);
     }
 
-    void load(Formula address) {
-        species(FLOATS);
-        place(address, Buffer.ALIGNMENT)
-                .invokestatic(FLOATS, "fromMemorySegment", MethodTypeDesc.of(FLOATS, SPECIES, SEGMENT, CD_long, ORDER));
+    void load(Cell cell, Formula address) {
+        ClassDesc owner = cell == Cell.BYTE ? BYTES : owner(cell.scalar());
+        species(owner);
+        place(cell, address, Buffer.ALIGNMENT)
+                .invokestatic(owner, "fromMemorySegment", MethodTypeDesc.of(owner, SPECIES, SEGMENT, CD_long, ORDER));
+        if (cell == Cell.BYTE) {
+            convert("B2I", INTS);
+            code.out().loadConstant(0xff).invokevirtual(INTS, "and", MethodTypeDesc.of(INTS, CD_int));
+        }
     }
 
-    void store(Formula address, Formula value) {
+    void store(Cell cell, Formula address, Formula value) {
         code.push(value);
-        place(address, 0)
-                .invokevirtual(FLOATS, "intoMemorySegment", MethodTypeDesc.of(CD_void, SEGMENT, CD_long, ORDER));
+        if (cell == Cell.BYTE) {
+            convert("I2B", BYTES);
+        }
+        place(cell, address, 0)
+                .invokevirtual(VECTOR, "intoMemorySegment", MethodTypeDesc.of(CD_void, SEGMENT, CD_long, ORDER));
+    }
+
+    /** Converts the vector on the operand stack as a Java cast would. */
+    private void convert(String name, ClassDesc to) {
+        ClassDesc conversion = api("VectorOperators$Conversion");
+        code.out().getstatic(OPERATORS, name, conversion);
+        species(to).iconst_0()
+                .invokevirtual(VECTOR, "convertShape", MethodTypeDesc.of(VECTOR, conversion, SPECIES, CD_int))
+                .checkcast(to);
+    }
+
+    private void castMask(ClassDesc to) {
+        species(to).invokevirtual(MASK, "cast", MethodTypeDesc.of(MASK, SPECIES));
     }
 
     /** Read as an int, the value goes from memory to all lanes in one instruction. */
     void loadSplat(Formula address) {
-        ClassDesc layout = Code.describe(ValueLayout.OfInt.class);
-        species(INTS);
-        all();
-        code.out().getstatic(Code.describe(ValueLayout.class), "JAVA_INT_UNALIGNED", layout);
-        code.pushAddress(address, Float.BYTES, 0);
-        code.out()
-                .invokeinterface(SEGMENT, "get", MethodTypeDesc.of(CD_int, layout, CD_long))
-                .invokestatic(INTS, "broadcast", MethodTypeDesc.of(INTS, SPECIES, CD_int))
-                .invokevirtual(INTS, "reinterpretAsFloats", MethodTypeDesc.of(FLOATS));
+        code.push(new Formula.Splat(new Formula.Peek(address)).bitcast(Scalar.F32));
     }
 
     void splat(Formula scalar) {
@@ -148,7 +171,17 @@ final class VectorInstructions {
         ClassDesc from = owner(first.type());
         ClassDesc to = owner(operation.type());
         switch (operation.prim()) {
-            case ADD, SUB, MUL, DIV, NEG, ABS, SQRT, FMA, AND, OR, XOR -> call(operation);
+            case ADD, SUB, MUL, DIV, NEG, ABS, SQRT, FMA, AND, OR -> call(operation);
+            case XOR -> {
+                if (from.equals(MASK)) {
+                    call(operation);
+                } else {
+                    code.push(code.splat(first));
+                    code.out().getstatic(OPERATORS, "XOR", api("VectorOperators$Associative"));
+                    code.push(code.splat(last));
+                    code.out().invokevirtual(INTS, "lanewise", MethodTypeDesc.of(INTS, api("VectorOperators$Binary"), VECTOR));
+                }
+            }
             case MIN, MAX -> extreme(operation, first, last);
             case LT, LE, EQ -> {
                 ClassDesc comparison = api("VectorOperators$Comparison");
@@ -156,11 +189,17 @@ final class VectorInstructions {
                 code.out().getstatic(OPERATORS, operation.prim().name(), comparison);
                 code.push(code.splat(last));
                 code.out().invokevirtual(from, "compare", MethodTypeDesc.of(MASK, comparison, VECTOR));
+                if (from.equals(INTS)) {
+                    castMask(FLOATS);
+                }
             }
             case SELECT -> {
                 code.push(code.splat(last));
                 code.push(code.splat(operation.operands().get(1)));
                 code.push(code.splat(first));
+                if (to.equals(INTS)) {
+                    castMask(INTS);
+                }
                 code.out().invokevirtual(to, "blend", MethodTypeDesc.of(to, VECTOR, MASK));
             }
             case SHL, SHR -> {
@@ -178,9 +217,31 @@ final class VectorInstructions {
                                 to.equals(INTS) ? "reinterpretAsInts" : "reinterpretAsFloats",
                                 MethodTypeDesc.of(to));
             }
-            case CONVERT -> code.push(first.select(Formula.of(1f), Formula.of(0f)));
+            case CONVERT -> convert(first, operation.type());
+            case ROUND -> round(code.reusable(first));
             default -> throw new IllegalArgumentException(operation.prim() + " has no vector form");
         }
+    }
+
+    private void convert(Formula value, Scalar to) {
+        if (value.type() == to) {
+            code.push(value);
+        } else if (value.type() == Scalar.BOOL) {
+            code.push(value.select(new Constant(to, 0).constant(1), new Constant(to, 0)));
+        } else if (to == Scalar.BOOL) {
+            code.push(value.eq(value.constant(0)));
+            code.out().invokevirtual(MASK, "not", MethodTypeDesc.of(MASK));
+        } else {
+            code.push(value);
+            convert(to == Scalar.F32 ? "I2F" : "F2I", owner(to));
+        }
+    }
+
+    /** Adding 2^23 leaves no bits for a fraction, and any float from there on is whole already. */
+    private void round(Formula value) {
+        Formula whole = Formula.of(0x1p23f);
+        Formula size = code.let(value.unary(Prim.ABS));
+        code.push(size.lt(whole).select(Polynomials.withSignOf(value, size.add(whole).sub(whole)), value));
     }
 
     private void call(Operation operation) {

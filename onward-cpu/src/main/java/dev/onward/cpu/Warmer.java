@@ -1,5 +1,6 @@
 package dev.onward.cpu;
 
+import dev.onward.ir.Stop;
 import dev.onward.kernel.Buffer;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -12,7 +13,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /**
  * Calls micro-kernels on tiny inputs until C2 has compiled them. Before that, vectors are objects on the heap and a
@@ -21,8 +21,19 @@ import org.slf4j.LoggerFactory;
 final class Warmer implements Runnable {
     static final int SAMPLE_BYTES = 16 << 10;
 
-    /** For each real call. With too many real ones, C2 spends its time on the Vector API's fallback code instead. */
-    private static final int DRY_RUNS = 200;
+    /** In each round. */
+    private static final int DRY_RUNS = 400;
+
+    /**
+     * The rounds with a real call, which give C2 its profile. Later ones have few, or C2 would spend its time on the
+     * Vector API's fallback code instead.
+     */
+    private static final int PROFILED_ROUNDS = 12;
+
+    private static final int ROUNDS_PER_LATE_CALL = 64;
+
+    /** How often a caller that waits looks whether its call is to stop. */
+    private static final long CHECK_MILLIS = 20;
 
     private static final long PAUSE_NANOS = 2_000_000;
 
@@ -40,6 +51,8 @@ final class Warmer implements Runnable {
     private static @Nullable Thread thread;
 
     private final Map<MicroKernel, Integer> retries = new HashMap<>();
+
+    private final Map<MicroKernel, Integer> rounds = new HashMap<>();
 
     private Warmer() {}
 
@@ -64,7 +77,8 @@ final class Warmer implements Runnable {
         synchronized (LOCK) {
             try {
                 while (!Collections.disjoint(PENDING, kernels)) {
-                    LOCK.wait();
+                    LOCK.wait(CHECK_MILLIS);
+                    Stop.check();
                 }
             } catch (InterruptedException _) {
                 Thread.currentThread().interrupt();
@@ -143,14 +157,16 @@ final class Warmer implements Runnable {
     /** Calls a kernel, and returns whether C2 has compiled it. */
     private boolean exercise(MicroKernel kernel, long memory) {
         long[] arguments = Arrays.copyOf(kernel.description.sample(memory, kernel.target), MicroKernel.ARGUMENTS);
-        if (Readiness.isCompiled(kernel, arguments)) {
+        long[] dry = new long[MicroKernel.ARGUMENTS];
+        dry[0] = MicroKernel.DRY_RUN;
+        dry[1] = 1;
+        int round = rounds.merge(kernel, 1, Integer::sum);
+        boolean due = round <= PROFILED_ROUNDS || round % ROUNDS_PER_LATE_CALL == 0 || retries.containsKey(kernel);
+        if ((Readiness.isCompiled(kernel, dry) || due) && Readiness.isCompiled(kernel, arguments)) {
             return true;
         }
-        if (retries.containsKey(kernel)) {
-            kernel.call(arguments, DRY_RUNS / 8);
-        }
-        arguments[0] = MicroKernel.DRY_RUN;
-        kernel.call(arguments, DRY_RUNS);
+        dry[1] = 0;
+        kernel.call(dry, DRY_RUNS);
         return false;
     }
 
@@ -173,7 +189,8 @@ final class Warmer implements Runnable {
         if (retries.merge(kernel, 1, Integer::sum) > most) {
             finish(kernel);
         } else {
-            LoggerFactory.getLogger(Warmer.class).debug("Compiling {} again", kernel.description);
+            System.getLogger(Warmer.class.getName())
+                    .log(System.Logger.Level.DEBUG, "Compiling {0} again", kernel.description);
             kernel.body = kernel.define();
         }
     }

@@ -15,7 +15,7 @@ interface Weights {
     Panels bind(Binding binding);
 
     /** Where the matrices lie in a tensor. */
-    record Arrangement(Panels.Unpacked panels, int items, int depth, int columns) {}
+    record Arrangement(Panels.Unpacked panels, int items, Depth depth, int columns) {}
 
     /** The operands that a claim reads at run time, with any strides. */
     static List<Claim.Input> inputs(Claim.Input first, Val right, @Nullable Val bias) {
@@ -42,7 +42,7 @@ interface Weights {
         }
         return of(tools, bias, site.inputs()::getLast, tensor -> {
             int columns = tensor.size(0) / groups;
-            return new Arrangement(Panels.Unpacked.bias(tools, tensor, columns), groups, 1, columns);
+            return new Arrangement(Panels.Unpacked.bias(tools, tensor, columns), groups, Depth.of(1), columns);
         });
     }
 

@@ -31,6 +31,14 @@ record Winograd(int stride, List<List<Float>> input, List<List<Float>> filter, L
         return input.getFirst().size();
     }
 
+    MicroKernel forward(Target target) {
+        return MicroKernel.of(new Transform(input, true), target);
+    }
+
+    MicroKernel back(Target target) {
+        return MicroKernel.of(new Transform(output, false), target);
+    }
+
     /** By Toom and Cook's method: evaluate at some points and at infinity, multiply, and interpolate. */
     private static Winograd of(int outputs, int taps) {
         int points = outputs + taps - 1;

@@ -5,6 +5,7 @@ import dev.onward.backend.Claim;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
 import dev.onward.backend.Stream;
+import dev.onward.cpu.WinogradTiles.Planes;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Window;
 import java.util.ArrayList;
@@ -15,23 +16,22 @@ import java.util.List;
  * of matrix products over the channels, and transformed back.
  */
 final class WinogradLauncher implements Launcher {
-    private static final int TILES_PER_BLOCK = 24;
+    /** A thread that takes blocks on its own reads all the weights for each, which pays for at least so many tiles. */
+    private static final int FEWEST_TILES = 24;
 
-    /** Up to so many weights, reading them once for each block costs less than passing tiles between cores. */
-    private static final int CACHED_WEIGHTS = 1 << 20;
+    /** Weights of more second-level caches than this come from memory, and are read once for many tiles. */
+    private static final long MOST_CACHES = 12;
 
-    /** The channels that are transformed together, so that a tile stays in the first-level cache between the passes. */
-    private static final int CHUNK = WinogradWeights.STRIP;
-
-    private static final long CHUNK_BYTES = (long) CHUNK * Float.BYTES;
+    private static final int MOST_TILES = 96;
+    private static final int TASKS_PER_THREAD = 4;
 
     private final Toolbox tools;
     private final Claim.Site site;
     private final Window window;
     private final Winograd form;
+    private final int points;
+    private final int groups;
     private final Epilogue epilogue;
-    private final MicroKernel forward;
-    private final MicroKernel back;
     private final List<MicroKernel> kernels;
     private final WinogradWeights weights;
     private final long zeros;
@@ -42,219 +42,124 @@ final class WinogradLauncher implements Launcher {
         this.site = site;
         this.form = form;
         window = conv.window();
+        points = form.points() * form.points();
+        groups = conv.groups();
         epilogue = new Epilogue(tools, site, 1);
-        forward = MicroKernel.of(new Transform(form.input()), tools.target);
-        back = MicroKernel.of(new Transform(form.output()), tools.target);
-        List<MicroKernel> own = new ArrayList<>(tools.gemm.kernels());
-        own.addAll(List.of(forward, back));
+        List<MicroKernel> own = new ArrayList<>(tools.gemm.kernels(conv.weights().dim(0).floorDiv(groups)));
+        own.addAll(List.of(form.forward(tools.target), form.back(tools.target)));
         kernels = tools.prepare(epilogue, own);
         weights = Strided.borrow(conv.weights(), filters -> new WinogradWeights(tools, form, filters));
-        zeros = tools.allocate(CHUNK_BYTES);
-        bias = tools.upload(
-                conv.bias() == null
-                        ? new float[weights.outputs]
-                        : conv.bias().tensor().toFloatArray());
+        zeros = tools.upload(new float[weights.outputs]);
+        bias = conv.bias() == null ? zeros : tools.upload(conv.bias().tensor().toFloatArray());
     }
 
     @Override
     public Launch bind(Binding binding, Stream stream) {
-        return new Bound(binding, stream).job;
+        Strided input = Strided.of(site.inputs().getFirst(), binding);
+        Slide y = Slide.of(window, -2, input, site.output(), binding);
+        Slide x = Slide.of(window, -1, input, site.output(), binding);
+        int count = input.size(0) * Math.ceilDiv(y.outputs(), form.outputs()) * Math.ceilDiv(x.outputs(), form.outputs());
+        Job job = tools.job(stream, binding, site, kernels, (double) count * points * weights.inputs * weights.outputs);
+        WinogradTiles tiles = new WinogradTiles(tools, job, form, input, y, x, epilogue.bind(binding), weights.outputs);
+        long pitch = (long) tools.target.padded(input.size(1)) * Float.BYTES;
+        long productPitch = (long) tools.target.padded(weights.outputs) * Float.BYTES;
+        long fitting = tools.target.cacheBytes() / 2 / (points * Math.max(pitch, productPitch));
+        int fewest = weights.bytes() > tools.target.cacheBytes() * 2L ? FEWEST_TILES : 2 * Gemm.ROWS;
+        if (count >= job.threads() * fewest && weights.bytes() <= tools.target.cacheBytes() * MOST_CACHES) {
+            float height = Math.clamp(fitting, fewest, MOST_TILES);
+            int blocks = Math.max(1, Math.round(count / height / job.threads())) * job.threads();
+            return byBlocks(job, tiles, count, blocks, pitch, productPitch);
+        }
+        return byPoints(job, tiles, count, pitch, productPitch);
     }
 
-    private final class Bound {
-        private final int side = form.outputs();
-        private final int points = form.points();
-        private final int span = form.span();
-        private final Strided input;
-        private final Slide y;
-        private final Slide x;
-        private final Epilogue.Output output;
-        private final int across;
-        private final int down;
-        private final int tiles;
-        private final int blocks;
-        private final Job job;
-
-        /** Transformed inputs: for each point a plane, in which each tile has a row. */
-        private final Job.Scratch transformed;
-
-        private final long pitch;
-        private final long plane;
-
-        /** The products for one strip, laid out likewise. */
-        private final Job.Scratch products;
-
-        private final long productPlane;
-
-        /** A tile between the two passes of a transform, and a tile that reaches over the edge of the image. */
-        private final Job.Scratch halfway;
-
-        private final Job.Scratch edge;
-
-        Bound(Binding binding, Stream stream) {
-            input = Strided.of(site.inputs().getFirst(), binding);
-            y = Slide.of(window, -2, input, site.output(), binding);
-            x = Slide.of(window, -1, input, site.output(), binding);
-            output = epilogue.bind(binding);
-            across = Math.ceilDiv(x.outputs(), side);
-            down = Math.ceilDiv(y.outputs(), side);
-            tiles = input.size(0) * down * across;
-            job = tools.job(
-                    stream,
-                    binding,
-                    site,
-                    kernels,
-                    (double) tiles * points * points * weights.inputs * weights.outputs);
-            int threads = job.threads();
-            int strips = Math.ceilDiv(weights.outputs, CHUNK);
-            // With few tiles the weights dominate, so the threads share the tiles and divide the weights.
-            boolean heavy = (long) points * points * weights.inputs * weights.outputs > CACHED_WEIGHTS;
-            boolean byStrips =
-                    strips > 1 && tiles < Math.max(threads * TILES_PER_BLOCK, heavy ? weights.outputs / 2 : 0);
-            int wanted = Math.max(1, Math.round((float) tiles / (TILES_PER_BLOCK * threads))) * threads;
-            blocks = byStrips ? Math.ceilDiv(tiles, 3 * TILES_PER_BLOCK) : Math.clamp(tiles / Gemm.ROWS, 1, wanted);
-            int tallest = Math.ceilDiv(tiles / Gemm.ROWS, blocks) * Gemm.ROWS + tiles % Gemm.ROWS;
-            pitch = (long) tools.target.padded(weights.inputs) * Float.BYTES;
-            plane = Native.pitch(pitch * (byStrips ? tiles : tallest));
-            transformed = byStrips ? job.shared(plane * points * points) : job.perThread(plane * points * points);
-            productPlane = Native.pitch(CHUNK_BYTES * tallest);
-            products = job.perThread(productPlane * points * points);
-            halfway = job.perThread(CHUNK_BYTES * points * span);
-            edge = job.perThread(CHUNK_BYTES * span * span);
-            if (byStrips) {
-                job.then(tiles, (tile, thread) -> transform(tile, transformed.address(0) + tile * pitch, thread))
-                        .then(strips * blocks, this::runStrip);
-            } else {
-                job.then(blocks, this::runBlock);
+    /** Each task does all the work for a block, whose products replace the inputs of the previous point in the cache. */
+    private Job byBlocks(Job job, WinogradTiles tiles, int count, int blocks, long pitch, long productPitch) {
+        int tallest = Gemm.tallest(count, blocks);
+        long plane = Native.pitch(Math.max(pitch, productPitch) * tallest);
+        Job.Scratch memory = job.perThread(plane * (points + 1));
+        Products products = new Products(
+                job, new Planes(memory, plane, plane, pitch), new Planes(memory, 0, plane, productPitch), tallest);
+        return job.then(blocks, (block, thread) -> {
+            int first = Gemm.blockStart(count, block, blocks);
+            int end = Gemm.blockStart(count, block + 1, blocks);
+            tiles.read(first, end, products.left, 0, thread);
+            for (int point = 0; point < points; point++) {
+                products.multiply(point, end - first, 0, weights.outputs, thread);
             }
+            tiles.write(first, end, products.results, 0, thread);
+        });
+    }
+
+    /** Where the weights outweigh the tiles, the threads share each block and divide the weights. */
+    private Job byPoints(Job job, WinogradTiles tiles, int count, long pitch, long productPitch) {
+        int blocks = Math.ceilDiv(count, MOST_TILES + FEWEST_TILES);
+        int tallest = Gemm.tallest(count, blocks);
+        Products products = new Products(job, shared(job, pitch, tallest), shared(job, productPitch, tallest), tallest);
+        int wanted = job.threads() * TASKS_PER_THREAD;
+        int width = Gemm.width(tools.target);
+        int strip = groups > 1
+                ? weights.outputs
+                : Math.ceilDiv(Math.ceilDiv(weights.outputs, width), Math.ceilDiv(wanted, points)) * width;
+        int strips = Math.ceilDiv(weights.outputs, strip);
+        for (int block = 0; block < blocks; block++) {
+            int first = Gemm.blockStart(count, block, blocks);
+            int rows = Gemm.blockStart(count, block + 1, blocks) - first;
+            int each = Math.max(1, rows / wanted);
+            int parts = Math.ceilDiv(rows, each);
+            job.then(parts, (part, thread) -> tiles.read(
+                            first + part * each, first + Math.min(rows, (part + 1) * each), products.left, part * each, thread))
+                    .then(points * strips, (task, thread) -> {
+                        int from = task % strips * strip;
+                        products.multiply(task / strips, rows, from, Math.min(from + strip, weights.outputs), thread);
+                    })
+                    .then(parts, (part, thread) -> tiles.write(
+                            first + part * each, first + Math.min(rows, (part + 1) * each), products.results, part * each, thread));
+        }
+        return job;
+    }
+
+    private Planes shared(Job job, long pitch, int rows) {
+        long plane = Native.pitch(pitch * rows);
+        return new Planes(job.shared(plane * points), 0, plane, pitch);
+    }
+
+    /** The products of a block of tiles. */
+    private final class Products {
+        final Planes left;
+        final Planes results;
+        private final long list;
+        private final Terms terms;
+        private final Ahead[] aheads;
+
+        Products(Job job, Planes left, Planes results, int tallest) {
+            this.left = left;
+            this.results = results;
+            list = RowList.even(job, tallest, left.pitch(), results.pitch());
+            terms = Terms.adjacent(job, weights.inputs);
+            aheads = Ahead.forEachThread(job);
         }
 
-        private void runStrip(int task, int thread) {
-            int first = Gemm.blockStart(tiles, task % blocks, blocks);
-            int end = Gemm.blockStart(tiles, task % blocks + 1, blocks);
-            multiply(transformed.address(0) + first * pitch, first, end - first, task / blocks * CHUNK, thread);
-        }
-
-        private void runBlock(int block, int thread) {
-            int first = Gemm.blockStart(tiles, block, blocks);
-            int count = Gemm.blockStart(tiles, block + 1, blocks) - first;
-            for (int i = 0; i < count; i++) {
-                transform(first + i, transformed.address(thread) + i * pitch, thread);
-            }
-            for (int column = 0; column < weights.outputs; column += CHUNK) {
-                multiply(transformed.address(thread), first, count, column, thread);
-            }
-        }
-
-        private void transform(int tile, long target, int thread) {
-            long top = y.source(tile / across % down * side, 0);
-            long left = x.source(tile % across * side, 0);
-            long corner = input.address + tile / across / down * input.stride(0) + top * y.step() + left * x.step();
-            boolean inside = top >= 0 && left >= 0 && top + span <= y.inputs() && left + span <= x.inputs();
-            long between = halfway.address(thread);
-            long line = span * CHUNK_BYTES;
-            for (int channel = 0; channel < weights.inputs; channel += CHUNK) {
-                int channels = Math.min(CHUNK, weights.inputs - channel);
-                long offset = (long) channel * Float.BYTES;
-                if (inside) {
-                    pass(forward, corner + offset, y.step(), x.step(), between, line, CHUNK_BYTES, span, channels);
-                } else {
-                    pad(corner + offset, top, left, channels, edge.address(thread));
-                    pass(forward, edge.address(thread), line, CHUNK_BYTES, between, line, CHUNK_BYTES, span, channels);
-                }
-                pass(forward, between, CHUNK_BYTES, line, target + offset, plane, points * plane, points, channels);
-            }
-        }
-
-        /** Copies the part of a tile that is inside the image, with zeros around it. */
-        private void pad(long corner, long top, long left, int channels, long target) {
-            int first = Math.clamp(-left, 0, span);
-            int end = Math.clamp(x.inputs() - left, first, span);
-            for (int row = 0; row < span; row++) {
-                long line = target + CHUNK_BYTES * span * row;
-                int stop = y.isInside(top + row) ? end : first;
-                long source = corner + row * y.step() + first * x.step();
-                tools.copier.zero(line, CHUNK_BYTES, first, channels);
-                tools.copier.copy(source, x.step(), line + first * CHUNK_BYTES, CHUNK_BYTES, stop - first, channels);
-                tools.copier.zero(line + stop * CHUNK_BYTES, CHUNK_BYTES, span - stop, channels);
-            }
-        }
-
-        private void multiply(long a, int first, int count, int column, int thread) {
-            int columns = Math.min(CHUNK, weights.outputs - column);
-            long c = products.address(thread);
-            for (int point = 0; point < points * points; point++) {
+        /** Computes some columns at one point, which if there are several groups are all of them. */
+        void multiply(int point, int rows, int from, int to, int thread) {
+            long start = point == Winograd.BIAS_POINT * (form.points() + 1) ? bias : zeros;
+            boolean cached = weights.bytes() <= tools.target.cacheBytes() / 2;
+            int columns = (to - from) / groups;
+            for (int group = 0; group < groups; group++) {
+                int column = from + group * columns;
+                long offset = (long) column * Float.BYTES;
                 tools.gemm.multiply(
-                        a + point * plane,
-                        pitch,
-                        count,
+                        left.at(thread, point, 0) + (long) group * weights.inputs * Float.BYTES,
+                        list,
+                        rows,
+                        terms,
                         weights.at(point, column),
-                        weights.inputs,
                         columns,
-                        point == Winograd.BIAS_POINT * (points + 1) ? bias + (long) column * Float.BYTES : zeros,
-                        0,
-                        c + point * productPlane,
-                        CHUNK_BYTES);
-            }
-            for (int i = 0; i < count; i++) {
-                transformBack(c + i * CHUNK_BYTES, first + i, column, columns, thread);
+                        start + offset,
+                        results.at(thread, point, 0) + offset,
+                        cached ? null : aheads[thread].aim(weights.at(point, column + Gemm.width(tools.target)),
+                                (long) columns * weights.inputs * Float.BYTES, weights.at(0, 0), weights.at(points, 0)));
             }
         }
-
-        private void transformBack(long source, int tile, int column, int columns, int thread) {
-            int top = tile / across % down * side;
-            int left = tile % across * side;
-            int rows = Math.min(side, y.outputs() - top);
-            int width = Math.min(side, x.outputs() - left);
-            int corner = (tile / across / down * y.outputs() + top) * x.outputs() + left;
-            long step = output.rows.pitch();
-            long target = output.rows.at(corner, column);
-            long between = halfway.address(thread);
-            long line = points * CHUNK_BYTES;
-            pass(back, source, points * productPlane, productPlane, between, line, CHUNK_BYTES, points, columns);
-            if (width == side) {
-                pass(back, between, CHUNK_BYTES, line, target, step, step * x.outputs(), rows, columns);
-            } else {
-                long whole = edge.address(thread);
-                pass(back, between, CHUNK_BYTES, line, whole, CHUNK_BYTES, side * CHUNK_BYTES, rows, columns);
-                for (int i = 0; i < width; i++) {
-                    tools.copier.copy(
-                            whole + i * CHUNK_BYTES,
-                            side * CHUNK_BYTES,
-                            target + i * step,
-                            step * x.outputs(),
-                            rows,
-                            columns);
-                }
-            }
-            for (int row = 0; row < rows; row++) {
-                output.finish(corner + row * x.outputs(), width, column, columns);
-            }
-        }
-    }
-
-    private static void pass(
-            MicroKernel kernel,
-            long source,
-            long sourceStep,
-            long sourceLine,
-            long target,
-            long targetStep,
-            long targetLine,
-            int lines,
-            int channels) {
-        kernel.body.run(
-                source,
-                sourceStep,
-                sourceLine,
-                target,
-                targetStep,
-                targetLine,
-                lines,
-                (long) channels * Float.BYTES,
-                0,
-                0,
-                0,
-                0);
     }
 }

@@ -2,14 +2,8 @@ package dev.onward.cpu;
 
 import java.util.List;
 
-/**
- * The transformed filters of a {@link Winograd} convolution, in the order in which a call reads them: for each strip of
- * output channels, for each point, its panels.
- */
+/** The transformed filters of a {@link Winograd} convolution, in the order of their use: for each point, its panels. */
 final class WinogradWeights {
-    /** The output channels that are computed together. */
-    static final int STRIP = 64;
-
     final int inputs;
     final int outputs;
     private final int points;
@@ -20,8 +14,8 @@ final class WinogradWeights {
         inputs = filters.size(1);
         outputs = filters.size(0);
         points = form.points() * form.points();
-        panel = Gemm.panel(tools.target);
-        address = tools.allocate((long) points * inputs * Math.ceilDiv(outputs, panel) * panel * Float.BYTES);
+        panel = tools.target.lanes();
+        address = tools.allocate(bytes());
         int length = inputs * panel;
         float[][] taps = new float[Winograd.TAPS * Winograd.TAPS][length];
         float[][] line = new float[Winograd.TAPS][length];
@@ -71,10 +65,16 @@ final class WinogradWeights {
         }
     }
 
+    long bytes() {
+        return offset(points, 0);
+    }
+
     /** The panel of a point that starts at a column. */
     long at(int point, int column) {
-        int start = column / STRIP * STRIP;
-        int width = Math.min(STRIP, Math.ceilDiv(outputs - start, panel) * panel);
-        return address + ((long) start * points + (long) point * width + column - start) * inputs * Float.BYTES;
+        return address + offset(point, column);
+    }
+
+    private long offset(int point, int column) {
+        return ((long) point * Math.ceilDiv(outputs, panel) * panel + column) * inputs * Float.BYTES;
     }
 }

@@ -11,8 +11,14 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.Fold;
 import dev.onward.ir.Prim;
 import dev.onward.ir.Scalar;
+import dev.onward.ir.Val;
+import dev.onward.ir.Window;
+import dev.onward.ops.Convolutions;
 import dev.onward.ops.Elementwise;
 import dev.onward.ops.Normalisations;
+import dev.onward.ops.Pools;
+import dev.onward.ops.Reductions;
+import dev.onward.ops.Shapes;
 import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -93,6 +99,75 @@ class CpuGeneratedKernelsTest {
         float[] found = atEveryWidth(
                 (g, x) -> Elementwise.unary(g, x.get(0), v -> v.exp().add(1)), samples());
         assertThat(Arrays.mismatch(found, sums)).isEqualTo(-1);
+    }
+
+    @Test
+    void theShortFormOfAGeluIsWithinTwoUlpsOfOne() {
+        Graphs.Definition graph = (g, x) -> Elementwise.unary(g, x.get(0), v -> v.erf().add(1));
+        float[] inputs = samples().toFloatArray();
+        float[] found = atEveryWidth(graph, samples());
+        float[] exact = Graphs.reference(graph, samples()).toFloatArray();
+        for (int i = 0; i < found.length; i++) {
+            if (Float.compare(found[i], exact[i]) != 0) {
+                // Further out the factor has to be exact, as it multiplies a large number.
+                assertThat(Math.abs(inputs[i])).isLessThan(4);
+                assertThat(Math.abs(found[i] - exact[i])).isLessThanOrEqualTo(2 * Math.ulp(1f));
+            }
+        }
+    }
+
+    @Test
+    void roundingAndIntegersAreExactInVectors() {
+        for (UnaryOperator<Expr> function : List.<UnaryOperator<Expr>>of(
+                v -> Expr.apply(Prim.ROUND, Scalar.F32, List.of(v.mul(0.5))),
+                v -> v.to(Scalar.I32).mul(3).max(-7).to(Scalar.F32),
+                v -> v.to(Scalar.I32).lt(5).select(v, v.to(Scalar.BOOL).to(Scalar.F32)))) {
+            Graphs.Definition graph = (g, x) -> Elementwise.unary(g, x.get(0), function);
+            float[] exact = Graphs.reference(graph, samples()).toFloatArray();
+            assertThat(Arrays.mismatch(atEveryWidth(graph, samples()), exact)).isEqualTo(-1);
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"UINT8", "INT8"})
+    void bytesAreLoadedAndStoredInVectors(ElementType type) {
+        assertMatchesReference(
+                0,
+                (g, x) -> g.map(type, x.get(0).shape(), index -> x.get(0).at(index).mul(3).add(1)),
+                Tensor.of(Arrays.copyOfRange(samples().toFloatArray(), 100, 177), 77).convert(type));
+    }
+
+    /** Loops along channels that hold branches and other loops, at lengths around a vector and past a strip. */
+    @ParameterizedTest
+    @ValueSource(ints = {16, 21, 600})
+    void poolsAndBranchesAreVectorisedAlongChannels(int channels) {
+        Window.Axis axis = Window.Axis.of(3, 2, 1);
+        assertMatchesReference(
+                1e-6,
+                (g, x) -> {
+                    Val filters = g.constant(random(1, channels, 2, 1, 1));
+                    Val y = Convolutions.conv(g, x.get(0), filters, null, Window.of(Window.Axis.of(1, 1, 0), Window.Axis.of(1, 1, 0)), 1);
+                    Val pooled = Pools.average(g, y, Window.of(axis, axis), false, false);
+                    Val joined = Shapes.concat(g, List.of(pooled, Elementwise.unary(g, pooled, Expr::abs)), 2);
+                    return Reductions.mean(Pools.global(g, joined), joined);
+                },
+                random(2, 2, 2, 3, 4));
+    }
+
+    /** Each total needs the other's old value, which a row of scratch memory would have lost. */
+    @Test
+    void totalsThatFeedEachOtherKeepTheirOrder() {
+        assertMatchesReference(
+                0,
+                (g, x) -> g.map(ElementType.FLOAT32, x.get(0).shape(), index -> {
+                    Expr own = x.get(0).at(index);
+                    List<Expr> totals = Fold.serial(
+                            List.of(Dim.of(5)),
+                            List.of(own, own.mul(2)),
+                            (_, old) -> List.of(old.get(1), old.get(0).sub(old.get(1))));
+                    return totals.get(0).mul(totals.get(1));
+                }),
+                random(1, 70));
     }
 
     @ParameterizedTest

@@ -8,6 +8,7 @@ import dev.onward.ElementType;
 import dev.onward.Tensor;
 import dev.onward.ir.Axes;
 import dev.onward.ir.Dim;
+import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
@@ -16,6 +17,7 @@ import dev.onward.ops.Activations;
 import dev.onward.ops.Convolutions;
 import dev.onward.ops.Elementwise;
 import dev.onward.ops.MatMuls;
+import dev.onward.ops.Normalisations;
 import dev.onward.ops.Pools;
 import dev.onward.ops.Shapes;
 import java.util.ArrayList;
@@ -146,6 +148,96 @@ class CpuTunedKernelsTest {
                             width);
                 },
                 random(3, batch, channels, height, width));
+    }
+
+    /** Taps as products of their own, groups by Winograd, groups within a vector, and weights that are read ahead. */
+    @ParameterizedTest
+    @CsvSource({
+        "3, 1, 4, 4, 1, 70, 9, 3, 6",
+        "2, 2, 1, 1, 2, 64, 5, 4, 5",
+        "3, 1, 1, 1, 2, 16, 16, 12, 13",
+        "3, 2, 1, 1, 7, 4, 4, 6, 9",
+        "2, 1, 9, 3, 1, 2, 3, 7, 30",
+        "3, 1, 1, 1, 1, 64, 80, 6, 5",
+        "1, 1, 1, 0, 1, 1024, 70, 3, 3"
+    })
+    void groupedOrDilatedConvolution(
+            int size, int stride, int dilation, int padding, int groups, int channels, int outputs, int height, int width) {
+        Window.Axis axis = new Window.Axis(size, stride, dilation, Dim.of(padding), Dim.of(padding));
+        assertMatchesReference(
+                TOLERANCE,
+                (g, x) -> {
+                    Val filters = g.constant(random(1, (long) groups * outputs, channels, size, size));
+                    Val bias = g.constant(random(2, (long) groups * outputs));
+                    Val y = Convolutions.conv(g, x.get(0), filters, bias, Window.of(axis, axis), groups);
+                    return finish(g, y, 1, groups * outputs, width);
+                },
+                random(3, 1, (long) groups * channels, height, width));
+    }
+
+    /** Windows of several parts, with strides that part the pixels or share a factor with the dilation. */
+    @ParameterizedTest
+    @CsvSource({"7, 1, 1", "15, 1, 1", "9, 2, 3", "3, 6, 1", "3, 4, 2", "2, 7, 3"})
+    void wideDepthwiseConvolutionAndMaxPool(int size, int stride, int dilation) {
+        Window window = Window.of(
+                Window.Axis.of(2, 1, 1), new Window.Axis(size, stride, dilation, Dim.of(size / 2), Dim.of(size - 1)));
+        assertMatchesReference(
+                TOLERANCE,
+                (g, x) -> Elementwise.binary(
+                        g,
+                        Convolutions.conv(g, x.get(0), g.constant(random(1, 9, 1, 2, size)), null, window, 9),
+                        Pools.max(g, x.get(0), window),
+                        (sum, largest) -> sum.add(largest.max(-2))),
+                random(3, 1, 9, 2, 41));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"1, 1, 8", "53, 17, 20", "5, 530, 16", "7, 0, 8", "26, 32, 3", "9, 9, 24"})
+    void attention(int queries, int keys, int depth) {
+        for (int kind = 0; kind < 3; kind++) {
+            int mask = kind;
+            assertMatchesReference(
+                    TOLERANCE,
+                    (g, x) -> {
+                        Val products = MatMuls.matmul(g, x.get(0), Shapes.transpose(g, x.get(1), List.of(0, 1, 3, 2)));
+                        Val scores = g.map(products.element(), products.shape(), i -> {
+                            Expr score = products.at(i).mul(3);
+                            return switch (mask) {
+                                case 0 -> score.add(x.get(1).at(Dim.ZERO, Dim.ZERO, i.get(3), Dim.ZERO));
+                                case 1 -> score.mul(x.get(0).at(Dim.ZERO, i.get(1), i.get(2), Dim.ZERO));
+                                default -> i.get(3).lt(i.get(2)).select(score, score.constant(Double.NEGATIVE_INFINITY));
+                            };
+                        });
+                        Val soft = Normalisations.softmax(g, scores, List.of(3));
+                        // The first query sees no key under the last mask, which gives NaN unless this removes it.
+                        Val weights = depth % 8 == 0
+                                ? Elementwise.unary(g, soft, w -> w.isNaN().select(w.constant(0), w))
+                                : soft;
+                        return MatMuls.matmul(g, weights, x.get(2));
+                    },
+                    random(1, 1, 2, queries, depth),
+                    random(2, 1, 2, keys, depth),
+                    random(3, 1, 2, keys, depth + 1));
+        }
+    }
+
+    @Test
+    void aGrowingConcatenationKeepsEveryPart() {
+        assertMatchesReference(
+                TOLERANCE,
+                (g, x) -> {
+                    List<Val> parts = new ArrayList<>();
+                    Val all = x.getFirst();
+                    long channels = 0;
+                    for (int outputs : new int[] {16, 8, 24, 5, 16}) {
+                        Val filters = g.constant(random(outputs, outputs, Math.max(16, channels), 1, 1));
+                        parts.add(Convolutions.conv(g, all, filters, null, square(1, 1, 0), 1));
+                        all = Elementwise.unary(g, Shapes.concat(g, parts, 1), Activations::relu);
+                        channels += outputs;
+                    }
+                    return Shapes.concat(g, parts, 1);
+                },
+                random(1, 1, 16, 3, 5));
     }
 
     @ParameterizedTest
