@@ -241,5 +241,12 @@
         </plugins>
       </build>
     </profile>
+    <!-- Left out otherwise, as its peer is a large download. -->
+    <profile>
+      <id>bench</id>
+      <modules>
+        <module>onward-bench</module>
+      </modules>
+    </profile>
   </profiles>
 </project>
