@@ -1,6 +1,7 @@
 """Times Onward beside other engines, in turns, and prints a table. A ratio above 1 means that Onward is faster.
 
-On the CPU the peers are ONNX Runtime and, if it is installed, OpenVINO, in fp32. On a GPU the peer is PyTorch.
+On the CPU the peers are those of ONNX Runtime, OpenVINO, OpenCV and TorchScript that are installed, in fp32. On a GPU
+the peer is PyTorch.
 """
 
 # Only the standard library is imported: the peak memory of a child process is never less than its parent's.
@@ -25,6 +26,13 @@ from typing import Any
 
 TOOLS = Path(__file__).resolve().parent
 Row = dict[str, str]
+# The module and the distribution of each peer on the CPU.
+PEERS = {
+    "onnxruntime": ("onnxruntime", "onnxruntime"),
+    "openvino": ("openvino", "openvino"),
+    "opencv": ("cv2", "opencv-python-headless"),
+    "torchscript": ("torch", "torch"),
+}
 
 
 @dataclass
@@ -36,19 +44,32 @@ class Comparison:
     seconds: float
 
     def export(self) -> None:
-        command = [sys.executable, str(TOOLS / "export_models.py"), "--out", str(self.folder), *self.cases]
+        names = [self.case_folder(case).name for case in self.cases]
+        command = [sys.executable, str(TOOLS / "export_models.py"), "--out", str(self.folder), *names]
         subprocess.run(command, check=True, stdout=sys.stderr)
 
-    def files(self, case: str) -> list[str]:
-        return [str(self.folder / case / "model.onnx"), str(self.folder / case / "inputs.npz")]
+    def case_folder(self, case: str) -> Path:
+        return self.folder / case.partition("@")[0]
 
-    def bench(self, engine: list[str], case: str, options: list[str]) -> Any:
-        command = [*engine, "bench", *self.files(case), "--json", "--seconds", str(self.seconds), *options]
+    def files(self, case: str) -> list[str]:
+        return [str(self.case_folder(case) / "model.onnx"), str(self.case_folder(case) / "inputs.npz")]
+
+    def prepare(self, case: str, traced: bool) -> Path:
+        """Writes the inputs at the case's shape and, if asked, the network as TorchScript beside them."""
+        shape = case.partition("@")[2]
+        inputs = self.case_folder(case).resolve() / f"timed{shape}.npz"
+        if not inputs.exists() or (traced and not inputs.with_suffix(".pt").exists()):
+            command = [sys.executable, "-m", "peers.inputs", str(inputs.parent), str(inputs), f"--shape={shape}"]
+            subprocess.run(command + ["--trace"] * traced, cwd=TOOLS, check=True)
+        return inputs
+
+    def bench(self, engine: list[str], files: list[str], options: list[str]) -> Any:
+        command = [*engine, "bench", *files, "--json", "--seconds", str(self.seconds), *options]
         return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
 
     def error(self, case: str, options: list[str]) -> float:
         """Onward's relative L2 error against the case's expected outputs. A wrong answer is not worth timing."""
-        command = [*self.onward, "verify", "--verbose", str(self.folder / case), *options]
+        command = [*self.onward, "verify", "--verbose", str(self.case_folder(case)), *options]
         result = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True)
         found = re.search(r"^ok .*relative L2 error (\S+)$", result.stdout, re.MULTILINE)
         if result.returncode != 0 or found is None:
@@ -71,26 +92,48 @@ def timing(times: list[float], onward_times: list[float]) -> Row:
     return {"Median ms": f"{statistics.median(times):.3f}", "Ratio (range)": "" if times is onward_times else spread}
 
 
-def on_cpu(comparison: Comparison, threads: int) -> list[Row]:
+def on_cpu(comparison: Comparison, threads: int, peers: list[str], launches: bool) -> list[Row]:
     comparison.export()
     engines = {"Onward": comparison.onward}
-    for peer in filter(importlib.util.find_spec, ["onnxruntime", "openvino"]):
-        engines[f"{peer} {importlib.metadata.version(peer)}"] = [sys.executable, str(TOOLS / "peers/cpu.py"), peer]
+    for peer in peers:
+        version = importlib.metadata.version(PEERS[peer][1])
+        engines[f"{peer} {version}"] = [sys.executable, str(TOOLS / "peers/cpu.py"), peer]
     options = ["--threads", str(threads)]
     print(f"CPU, fp32, {threads} threads")
     rows = []
+    ratios: dict[str, list[float]] = defaultdict(list)
     for case in comparison.cases:
         comparison.error(case, options)
+        inputs = comparison.prepare(case, "torchscript" in peers)
         times: dict[str, list[float]] = defaultdict(list)
-        launches: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        starts: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        failed = set()
         for _ in range(comparison.rounds):
             for name, engine in engines.items():
-                launches[name].append(seconds_and_megabytes([*engine, "run", *comparison.files(case), *options]))
-                times[name].append(comparison.bench(engine, case, options)["median_ms"])
+                model = inputs.with_suffix(".pt") if engine[-1] == "torchscript" else comparison.files(case)[0]
+                files = [str(model), str(inputs)]
+                try:
+                    times[name].append(comparison.bench(engine, files, options)["median_ms"])
+                except subprocess.CalledProcessError:
+                    if name == "Onward":
+                        raise
+                    failed.add(name)
+                if launches and name not in failed:
+                    starts[name].append(seconds_and_megabytes([*engine, "run", *files, *options]))
         for name in engines:
-            seconds, megabytes = zip(*launches[name], strict=True)
-            launch = {"First result s": f"{statistics.median(seconds):.2f}", "Peak MB": f"{max(megabytes):.0f}"}
-            rows.append({"Network": case, "Engine": name} | timing(times[name], times["Onward"]) | launch)
+            row = {"Network": case, "Engine": name}
+            if name in failed:
+                rows.append(row | {"Median ms": "fails"})
+                continue
+            row |= timing(times[name], times["Onward"])
+            ratios[name].append(statistics.median(times[name]) / statistics.median(times["Onward"]))
+            if launches:
+                seconds, megabytes = zip(*starts[name], strict=True)
+                row |= {"First result s": f"{statistics.median(seconds):.2f}", "Peak MB": f"{max(megabytes):.0f}"}
+            rows.append(row)
+    for name, all_ratios in list(ratios.items())[1:]:
+        mean = f"{statistics.geometric_mean(all_ratios):.2f} ({min(all_ratios):.2f} to {max(all_ratios):.2f})"
+        rows.append({"Network": "Geometric mean", "Engine": name, "Ratio (range)": mean})
     return rows
 
 
@@ -128,7 +171,8 @@ def on_gpu(comparison: Comparison, precision: str, tune: bool, limit: float) -> 
         rows = []
         for case, peer in peers.items():
             turns = [
-                (comparison.bench(comparison.onward, case, timed), ask(peer, "\n")) for _ in range(comparison.rounds)
+                (comparison.bench(comparison.onward, comparison.files(case), timed), ask(peer, "\n"))
+                for _ in range(comparison.rounds)
             ]
             own = [report["median_ms"] for report, _ in turns]
             host = statistics.median(report["host_median_ms"] for report, _ in turns)
@@ -156,11 +200,16 @@ def main() -> None:
         "cases",
         nargs="*",
         default=["resnet50", "yolov5s"],
-        metavar="NAME[:BATCH]",
-        help="benchmark networks or, on the CPU, any cases of export_models.py; default: resnet50 yolov5s",
+        metavar="NAME[:BATCH|@SHAPE]",
+        help="benchmark networks or, on the CPU, any cases of export_models.py, whose free sizes may be given as in "
+        "densenet121@8x3x97x131; default: resnet50 yolov5s",
     )
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=2, help="on the CPU; default: 2")
+    parser.add_argument("--peer", action="append", choices=PEERS, help="on the CPU; default: all that are installed")
+    parser.add_argument(
+        "--no-launches", action="store_true", help="on the CPU, do not time one run from launch to exit"
+    )
     parser.add_argument("--onward", type=shlex.split, metavar="COMMAND", help="starts Onward; default: ./onward")
     parser.add_argument("--models", type=Path, default=TOOLS.parent / "build/models", help="where the cases are kept")
     parser.add_argument("--rounds", type=int, default=3, help="turns of each engine; default: 3")
@@ -176,7 +225,8 @@ def main() -> None:
     comparison = Comparison(onward, cases, args.models, args.rounds, args.seconds)
     try:
         if args.device == "cpu":
-            rows = on_cpu(comparison, args.threads)
+            peers = args.peer or [peer for peer, (module, _) in PEERS.items() if importlib.util.find_spec(module)]
+            rows = on_cpu(comparison, args.threads, peers, not args.no_launches)
         else:
             rows = on_gpu(comparison, args.precision, args.tune, args.fp16_limit)
     except subprocess.CalledProcessError as error:

@@ -22,12 +22,14 @@ from pathlib import Path
 
 import torch
 
-from models import architectures, benchmarks, mask_rcnn, pretrained
+from models import architectures, benchmarks, mask_rcnn, pretrained, recurrent
 from models.case import Recipe, onnx_runtime_error
 from models.samples import ROOT
 
 RECIPES = {
-    recipe.name: recipe for part in (pretrained, mask_rcnn, benchmarks, architectures) for recipe in part.RECIPES
+    recipe.name: recipe
+    for part in (pretrained, mask_rcnn, benchmarks, architectures, recurrent)
+    for recipe in part.RECIPES
 }
 DEFAULT_FOLDER = ROOT / "build" / "models"
 

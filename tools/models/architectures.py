@@ -4,7 +4,7 @@ from functools import partial
 
 import torch
 
-from .case import Exporter, Network, Recipe, Tensors, Wrapper, exported, relative_l2
+from .case import Exporter, Network, Recipe, Tensors, Wrapper, relative_l2
 from .samples import normalised, photos
 
 # Library, name, whether the image size is free, exporter.
@@ -80,6 +80,6 @@ def _network(library: str, name: str, free: bool, _seeded: bool) -> Network:
 
 
 RECIPES = [
-    Recipe(name, "architectures", exported(partial(_network, library, name, free), exporter))
+    Recipe.of(name, "architectures", partial(_network, library, name, free), exporter)
     for library, name, free, exporter in ARCHITECTURES
 ]

@@ -8,7 +8,7 @@ from types import ModuleType
 import torch
 import torchvision
 
-from .case import Network, Recipe, exported
+from .case import Network, Recipe
 from .samples import shared
 
 NAMES = ["resnet50", "yolov5s", "mobilenet_v2", "vit_b_16", "bert_base"]
@@ -44,7 +44,7 @@ def _network(name: str, batch: int, _seeded: bool) -> Network:
 
 def recipe(name: str, batch: int | None = None) -> Recipe:
     label = name if batch is None else f"{name}:{batch}"
-    return Recipe(label, "benchmarks", exported(partial(_network, name, batch or 1)))
+    return Recipe.of(label, "benchmarks", partial(_network, name, batch or 1))
 
 
 RECIPES = [recipe(name) for name in NAMES]

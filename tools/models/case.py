@@ -46,6 +46,12 @@ class Recipe:
     write: Callable[[Path, bool], None]
     trained: bool = False
     relative_l2: float = FP32_ERROR
+    network: Callable[[bool], Network] | None = None
+    """Builds the PyTorch module, where the case can be timed as TorchScript."""
+
+    @staticmethod
+    def of(name: str, group: str, build: Callable[[bool], Network], exporter: Exporter = "torchscript") -> "Recipe":
+        return Recipe(name, group, exported(build, exporter), network=build)
 
 
 def exported(build: Callable[[bool], Network], exporter: Exporter = "torchscript") -> Callable[[Path, bool], None]:

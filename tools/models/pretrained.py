@@ -129,15 +129,18 @@ def distilgpt2(seeded: bool) -> Network:
     return Network(module, inputs, ["logits", *(f"present.{part}" for part in parts)], [steps[1], steps[0], steps[2]])
 
 
+def _small_encoder(seeded: bool) -> Network:
+    return _encoder(MINILM, seeded, hidden_size=384, num_hidden_layers=6, intermediate_size=1536)
+
+
 def _minilm(quantised: bool, folder: Path, seeded: bool) -> None:
     """The hub's own ONNX files. Only ONNX Runtime can say what the quantised one gives."""
     import huggingface_hub
     from onnxruntime.quantization import quantize_dynamic
 
-    build = partial(_encoder, MINILM, hidden_size=384, num_hidden_layers=6, intermediate_size=1536)
     model = folder / "model.onnx"
     torch.manual_seed(0)
-    network = build(seeded)
+    network = _small_encoder(seeded)
     if seeded:
         export(network, model, "torchscript")
         if quantised:
@@ -157,7 +160,7 @@ def _both_exporters(build: Callable[[bool], Network]) -> list[Recipe]:
 
 RECIPES = [
     Recipe("resnet50_trained", "pretrained", exported(resnet50), trained=True),
-    Recipe("minilm", "pretrained", partial(_minilm, False), trained=True),
+    Recipe("minilm", "pretrained", partial(_minilm, False), trained=True, network=_small_encoder),
     Recipe("minilm_quantised", "pretrained", partial(_minilm, True), trained=True),
     *(recipe for build in (bert, vit, detr, whisper, distilgpt2) for recipe in _both_exporters(build)),
 ]

@@ -1,4 +1,4 @@
-"""Runs an ONNX file on another CPU engine: once, or warmed and timed as `onward bench` does.
+"""Runs a model on another CPU engine: once, or warmed and timed as `onward bench` does.
 
 It imports no more than that engine needs, so that its start-up time and memory are the engine's own.
 """
@@ -33,6 +33,29 @@ def openvino(model: str, threads: int) -> Callable[[Inputs], object]:
     return lambda inputs: request.infer(inputs, share_inputs=True)
 
 
+def opencv(model: str, threads: int) -> Callable[[Inputs], object]:
+    import cv2
+
+    cv2.setNumThreads(threads)
+    network = cv2.dnn.readNetFromONNX(model)
+
+    def run(inputs: Inputs) -> object:
+        for name, value in inputs.items():
+            network.setInput(value, name)
+        return network.forward()
+
+    return run
+
+
+def torchscript(model: str, threads: int) -> Callable[[Inputs], object]:
+    import torch
+
+    torch.set_num_threads(threads)
+    torch.set_grad_enabled(False)
+    network = torch.jit.optimize_for_inference(torch.jit.load(model))
+    return lambda inputs: network(*map(torch.from_numpy, inputs.values()))
+
+
 def median_ms(call: Callable[[], object], seconds: float) -> float:
     times: list[float] = []
     end = time.perf_counter() + seconds
@@ -44,7 +67,7 @@ def median_ms(call: Callable[[], object], seconds: float) -> float:
 
 
 def main() -> None:
-    engines = {engine.__name__: engine for engine in (onnxruntime, openvino)}
+    engines = {engine.__name__: engine for engine in (onnxruntime, openvino, opencv, torchscript)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("engine", choices=engines)
     parser.add_argument("command", choices=["run", "bench"])
