@@ -14,6 +14,7 @@
 
   <properties>
     <jmh.version>1.37</jmh.version>
+    <errorprone>-Xplugin:ErrorProne -XepOpt:NullAway:AnnotatedPackages=dev.onward -XepExcludedPaths:.*/jmh_generated/.*</errorprone>
     <maven.deploy.skip>true</maven.deploy.skip>
   </properties>
 

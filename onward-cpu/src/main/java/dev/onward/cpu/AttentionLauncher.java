@@ -34,7 +34,8 @@ final class AttentionLauncher implements Launcher {
         masks = attention.scores().others().size();
         score = MicroKernel.of(new Epilogue.Apply(scores(attention), masks), tools.target);
         softmax = MicroKernel.of(new Softmax(attention.zeroForNaN()), tools.target);
-        List<MicroKernel> own = new ArrayList<>(tools.gemm.kernels(attention.keys().dim(2)));
+        List<MicroKernel> own =
+                new ArrayList<>(tools.gemm.kernels(attention.keys().dim(2)));
         own.addAll(tools.gemm.kernels(attention.values().dim(3)));
         own.addAll(List.of(score, softmax));
         kernels = tools.prepare(own);
@@ -61,14 +62,18 @@ final class AttentionLauncher implements Launcher {
     }
 
     private static ScalarFunction scores(Pattern.Attention attention) {
-        return ScalarFunction.of(attention.scores().parameters(), attention.scores().result());
+        return ScalarFunction.of(
+                attention.scores().parameters(), attention.scores().result());
     }
 
     @Override
     public Launch bind(Binding binding, Stream stream) {
-        List<Strided> inputs = site.inputs().stream().map(view -> Strided.of(view, binding)).toList();
+        List<Strided> inputs =
+                site.inputs().stream().map(view -> Strided.of(view, binding)).toList();
         Strided queries = inputs.getFirst();
-        double work = (double) queries.count(0, 3) * inputs.get(1).size(2) * (queries.size(3) + inputs.get(2).size(3) + 32.0);
+        double work = (double) queries.count(0, 3)
+                * inputs.get(1).size(2)
+                * (queries.size(3) + inputs.get(2).size(3) + 32.0);
         Job job = tools.job(stream, binding, site, kernels, work);
         Heads heads = new Heads(job, inputs, Strided.of(site.output(), binding));
         return job.then(queries.count(0, 2) * heads.parts, heads);
@@ -149,7 +154,9 @@ final class AttentionLauncher implements Launcher {
             int head = task / parts;
             int first = Gemm.blockStart(queries.size(2), task % parts, parts);
             int end = Gemm.blockStart(queries.size(2), task % parts + 1, parts);
-            long results = output.address + head / queries.size(1) * output.stride(0) + head % queries.size(1) * output.stride(2);
+            long results = output.address
+                    + head / queries.size(1) * output.stride(0)
+                    + head % queries.size(1) * output.stride(2);
             if (keys == 0) {
                 tools.copier.zero(results + first * output.stride(1), output.stride(1), end - first, width);
                 return;
@@ -165,8 +172,16 @@ final class AttentionLauncher implements Launcher {
                 tools.gemm.multiply(q, queryList, rows, features, k, keys, zeros, scores, null);
                 weigh(scores, head, row, rows);
                 for (int block = 0; block < weights.length; block++) {
-                    tools.gemm.multiply(scores + (long) depth.start(block) * Float.BYTES, weightList, rows, weights[block],
-                            values(block, thread), width, block == 0 ? zeros : Gemm.ONWARD, results + row * output.stride(1), null);
+                    tools.gemm.multiply(
+                            scores + (long) depth.start(block) * Float.BYTES,
+                            weightList,
+                            rows,
+                            weights[block],
+                            values(block, thread),
+                            width,
+                            block == 0 ? zeros : Gemm.ONWARD,
+                            results + row * output.stride(1),
+                            null);
                 }
             }
         }
@@ -178,10 +193,19 @@ final class AttentionLauncher implements Launcher {
         /** Turns products into weights. */
         private void weigh(long scores, int head, int row, int rows) {
             long length = (long) keys * Float.BYTES;
-            score.body.run(scores, pitch, rows, length, 0, 0,
-                    mask(0, scores, head, row, rows), maskPitch(0),
-                    mask(1, scores, head, row, rows), maskPitch(1),
-                    mask(2, scores, head, row, rows), maskPitch(2));
+            score.body.run(
+                    scores,
+                    pitch,
+                    rows,
+                    length,
+                    0,
+                    0,
+                    mask(0, scores, head, row, rows),
+                    maskPitch(0),
+                    mask(1, scores, head, row, rows),
+                    maskPitch(1),
+                    mask(2, scores, head, row, rows),
+                    maskPitch(2));
             tools.copier.copy(hidden, 0, scores + length, pitch, rows, tools.target.padded(keys) - keys);
             softmax.body.run(scores, pitch, rows, length, 0, 0, 0, 0, 0, 0, 0, 0);
         }
@@ -191,7 +215,9 @@ final class AttentionLauncher implements Launcher {
         }
 
         private long maskPitch(int mask) {
-            return mask < masks && isInPlace(mask) ? inputs.get(FIRST_MASK + mask).stride(2) : pitch;
+            return mask < masks && isInPlace(mask)
+                    ? inputs.get(FIRST_MASK + mask).stride(2)
+                    : pitch;
         }
 
         private long mask(int mask, long scores, int head, int row, int rows) {

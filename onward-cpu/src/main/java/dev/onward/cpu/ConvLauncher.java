@@ -41,12 +41,16 @@ final class ConvLauncher implements Launcher {
         groups = conv.groups();
         taps = Math.toIntExact(Dim.product(window.sizes()).value());
         boolean channelsLast = site.inputs().getFirst().strides().get(1).is(1);
-        Window.Axis last = window.rank() == 0 ? Window.Axis.of(1, 1, 0) : window.axes().getLast();
-        byTaps = (channelsLast && (taps == 1 || Dim.of(DEEP_TAP).isAtMost(conv.weights().dim(1))))
+        Window.Axis last =
+                window.rank() == 0 ? Window.Axis.of(1, 1, 0) : window.axes().getLast();
+        byTaps = (channelsLast
+                        && (taps == 1
+                                || Dim.of(DEEP_TAP).isAtMost(conv.weights().dim(1))))
                 || Math.max(last.dilation(), last.stride() / last.size()) > SPARSEST;
         planar = !channelsLast && !byTaps;
         epilogue = new Epilogue(tools, site, 1);
-        kernels = tools.prepare(epilogue, tools.gemm.kernels(conv.weights().dim(0).floorDiv(groups)));
+        kernels =
+                tools.prepare(epilogue, tools.gemm.kernels(conv.weights().dim(0).floorDiv(groups)));
         weights = Weights.right(tools, site, conv.weights(), this::arrange);
         bias = Weights.bias(tools, site, conv.bias(), groups);
     }
@@ -87,7 +91,11 @@ final class ConvLauncher implements Launcher {
         }
         int channels = input.size(1) / groups;
         Product.Shape shape = new Product.Shape(
-                1, groups, rows, depth(channels), binding.count(site.output().shape().get(1)) / groups);
+                1,
+                groups,
+                rows,
+                depth(channels),
+                binding.count(site.output().shape().get(1)) / groups);
         Dim pitch = view.pitch(1, 1);
         Left left;
         if (pitch != null && axes.stream().allMatch(Slide::isIdentity)) {

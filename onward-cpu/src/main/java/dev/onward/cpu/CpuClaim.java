@@ -14,7 +14,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The offer of a tuned kernel. All of them store float32, in rows of whole vectors. */
-record CpuClaim(int alignment, List<Input> inputs, boolean hasEpilogue, Function<Site, Launcher> launcher) implements Claim {
+record CpuClaim(int alignment, List<Input> inputs, boolean hasEpilogue, Function<Site, Launcher> launcher)
+        implements Claim {
     private static final int CROWDED_ROW = 512;
 
     CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> launcher) {
@@ -48,7 +49,11 @@ record CpuClaim(int alignment, List<Input> inputs, boolean hasEpilogue, Function
                         site -> new StencilLauncher(tools.get(), window, null, site));
             case Pattern.Attention attention
             when AttentionLauncher.suits(attention) ->
-                new CpuClaim(lanes, AttentionLauncher.inputs(attention), false, site -> new AttentionLauncher(tools.get(), attention, site));
+                new CpuClaim(
+                        lanes,
+                        AttentionLauncher.inputs(attention),
+                        false,
+                        site -> new AttentionLauncher(tools.get(), attention, site));
             default -> null;
         };
     }
@@ -89,6 +94,7 @@ record CpuClaim(int alignment, List<Input> inputs, boolean hasEpilogue, Function
     }
 
     /** The rows of a tile would share one or two sets of the first-level cache if they were half pages apart. */
+    @Override
     public int gapAfter(long length) {
         return length % CROWDED_ROW == 0 ? Native.LINE / Float.BYTES : 0;
     }

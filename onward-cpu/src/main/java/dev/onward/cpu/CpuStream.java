@@ -1,8 +1,8 @@
 package dev.onward.cpu;
 
+import dev.onward.backend.Binding;
 import dev.onward.backend.HostStream;
 import dev.onward.backend.Memory;
-import dev.onward.backend.Binding;
 import dev.onward.kernel.Buffer;
 import java.util.ArrayList;
 import java.util.List;

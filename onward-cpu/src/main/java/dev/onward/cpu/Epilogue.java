@@ -105,7 +105,8 @@ final class Epilogue {
         }
 
         /** The first of the other tensors that the epilogue reads, if it has any. */
-        @Nullable Rows residual() {
+        @Nullable
+        Rows residual() {
             return site.others().isEmpty() ? null : first;
         }
 

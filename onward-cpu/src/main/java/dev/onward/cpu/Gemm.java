@@ -86,7 +86,8 @@ final class Gemm {
      * @param start one row, or {@link #ONWARD}
      * @param ahead what to read meanwhile, or null if all that follows is likely to be in the cache
      */
-    void multiply(long a, long list, int rows, Terms terms, long b, int columns, long start, long c, @Nullable Ahead ahead) {
+    void multiply(
+            long a, long list, int rows, Terms terms, long b, int columns, long start, long c, @Nullable Ahead ahead) {
         long length = (long) terms.depth() * Float.BYTES;
         long pitch = length * target.lanes();
         long mask = start == ONWARD ? -1 : 0;
@@ -113,11 +114,34 @@ final class Gemm {
                 long read = from == 0 ? panel : from;
                 long step = from == 0 ? 0 : stride;
                 if (talls > 0) {
-                    tall.body.run(left, entries, tallEntries, panel, pitch, first + offset, mask, c + offset, length, read, step, 0);
+                    tall.body.run(
+                            left,
+                            entries,
+                            tallEntries,
+                            panel,
+                            pitch,
+                            first + offset,
+                            mask,
+                            c + offset,
+                            length,
+                            read,
+                            step,
+                            0);
                 }
                 if (lows > 0) {
-                    low.body.run(left, entries + tallEntries, lowEntries, panel, pitch, first + offset, mask, c + offset,
-                            length, read + talls * step, 2 * step, 0);
+                    low.body.run(
+                            left,
+                            entries + tallEntries,
+                            lowEntries,
+                            panel,
+                            pitch,
+                            first + offset,
+                            mask,
+                            c + offset,
+                            length,
+                            read + talls * step,
+                            2 * step,
+                            0);
                 }
             }
         }
@@ -125,8 +149,19 @@ final class Gemm {
         for (int width; at < vectors; at += width) {
             width = Math.min(widest, Integer.highestOneBit(vectors - at));
             long offset = (long) at * target.vectorBytes();
-            plain[width].body.run(a, RowList.entry(list, rows - filled), (long) filled * RowList.ENTRY, b + at * pitch, pitch,
-                    first + offset, mask, c + offset, terms.table(), (long) terms.runs() * Terms.RUN, 0, 0);
+            plain[width].body.run(
+                    a,
+                    RowList.entry(list, rows - filled),
+                    (long) filled * RowList.ENTRY,
+                    b + at * pitch,
+                    pitch,
+                    first + offset,
+                    mask,
+                    c + offset,
+                    terms.table(),
+                    (long) terms.runs() * Terms.RUN,
+                    0,
+                    0);
         }
     }
 }

@@ -58,7 +58,11 @@ final class GeneratedLauncher implements Launcher {
             Arrays.fill(copies[thread], buffers.size(), firstArgument, scratch.address(thread));
             try {
                 code.compiled()
-                        .run(copies[thread], (int) (tasks * batch / batches), (int) (tasks * (batch + 1) / batches), sweeps);
+                        .run(
+                                copies[thread],
+                                (int) (tasks * batch / batches),
+                                (int) (tasks * (batch + 1) / batches),
+                                sweeps);
             } catch (KernelWriter.Failure failure) {
                 throw new OnwardException(call.faults().get(failure.fault));
             }

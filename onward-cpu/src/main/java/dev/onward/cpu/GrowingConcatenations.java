@@ -24,9 +24,10 @@ final class GrowingConcatenations implements Pass {
         for (Node node : stretch.nodes()) {
             if (node.op() instanceof Op.Map map && map.pattern() instanceof Pattern.Concat concat) {
                 List<Val> parts = shortened(concat, earlier);
-                nodes.addAll(parts.size() == concat.parts().size()
-                        ? List.of(node)
-                        : stretch.redefine(node, g -> Shapes.concat(g, parts, concat.axis())));
+                nodes.addAll(
+                        parts.size() == concat.parts().size()
+                                ? List.of(node)
+                                : stretch.redefine(node, g -> Shapes.concat(g, parts, concat.axis())));
                 earlier.put(concat, node.output());
             } else {
                 nodes.add(node);

@@ -43,7 +43,8 @@ final class Interchange {
     private int locals;
 
     private Interchange(Kernel kernel, Target target) {
-        this.buffers = Stream.concat(kernel.buffers().stream(), SCRATCH.stream()).toList();
+        this.buffers =
+                Stream.concat(kernel.buffers().stream(), SCRATCH.stream()).toList();
         this.target = target;
         this.locals = kernel.locals();
     }
@@ -51,7 +52,8 @@ final class Interchange {
     static Kernel apply(Kernel kernel, Target target) {
         Interchange interchange = new Interchange(kernel, target);
         List<Stmt> body = interchange.rewrite(kernel.body());
-        return new Kernel(interchange.buffers, kernel.arguments(), kernel.task(), kernel.team(), interchange.locals, body);
+        return new Kernel(
+                interchange.buffers, kernel.arguments(), kernel.task(), kernel.team(), interchange.locals, body);
     }
 
     private List<Stmt> rewrite(List<Stmt> block) {
@@ -68,7 +70,9 @@ final class Interchange {
     private Stmt rewrite(Stmt.For loop) {
         Set<Operand> varying = VectorLoop.isWorthwhile(loop, target) ? varying(loop) : null;
         Stmt moved = varying == null ? null : new Move(loop, varying).result();
-        return moved != null ? moved : new Stmt.For(loop.index(), loop.from(), loop.to(), loop.step(), rewrite(loop.body()));
+        return moved != null
+                ? moved
+                : new Stmt.For(loop.index(), loop.from(), loop.to(), loop.step(), rewrite(loop.body()));
     }
 
     /** The locals that depend on a loop's index, or null unless its passes are independent and take the same path. */
@@ -86,17 +90,17 @@ final class Interchange {
         }
         Set<Operand> declared = new HashSet<>();
         for (Stmt statement : all) {
-            boolean fits =
-                    switch (statement) {
-                        case Stmt.Declare declare -> declared.add(declare.target());
-                        case Stmt.Assign assign -> declared.contains(assign.target());
-                        case Stmt.If _, Stmt.For _ -> Statements.reads(statement).stream().noneMatch(varying::contains);
-                        case Stmt.Store _ -> statement == loop.body().getLast();
-                        case Stmt.Load load ->
-                            loop.body().getLast() instanceof Stmt.Store store && store.buffer() != load.buffer();
-                        case Stmt.Compute _, Stmt.Fail _ -> true;
-                        case Stmt.While _, Stmt.Cooperative _ -> false;
-                    };
+            boolean fits = switch (statement) {
+                case Stmt.Declare declare -> declared.add(declare.target());
+                case Stmt.Assign assign -> declared.contains(assign.target());
+                case Stmt.If _, Stmt.For _ ->
+                    Statements.reads(statement).stream().noneMatch(varying::contains);
+                case Stmt.Store _ -> statement.equals(loop.body().getLast());
+                case Stmt.Load load ->
+                    loop.body().getLast() instanceof Stmt.Store store && store.buffer() != load.buffer();
+                case Stmt.Compute _, Stmt.Fail _ -> true;
+                case Stmt.While _, Stmt.Cooperative _ -> false;
+            };
             if (!fits) {
                 return null;
             }
@@ -165,8 +169,16 @@ final class Interchange {
                     // Each branch gets its own copy of what follows, which saves storing the value that it chose.
                     out.add(new Stmt.If(
                             branch.condition(),
-                            block(Stream.concat(branch.then().stream(), rest.stream()).toList(), state.copy(), kept),
-                            block(Stream.concat(branch.otherwise().stream(), rest.stream()).toList(), state.copy(), kept)));
+                            block(
+                                    Stream.concat(branch.then().stream(), rest.stream())
+                                            .toList(),
+                                    state.copy(),
+                                    kept),
+                            block(
+                                    Stream.concat(branch.otherwise().stream(), rest.stream())
+                                            .toList(),
+                                    state.copy(),
+                                    kept)));
                     return out;
                 }
                 take(statement, state, out);
@@ -181,11 +193,15 @@ final class Interchange {
 
         /** The varying variables from outside a branch or a loop that it changes. */
         private List<Local> assigned(Stmt control) {
-            List<Stmt> inside = Statements.blocks(control).stream().flatMap(Statements::nested).toList();
+            List<Stmt> inside = Statements.blocks(control).stream()
+                    .flatMap(Statements::nested)
+                    .toList();
             return inside.stream()
                     .flatMap(statement -> statement instanceof Stmt.Assign assign ? Stream.of(assign.target()) : null)
                     .filter(variable -> varying.contains(variable)
-                            && inside.stream().noneMatch(s -> s instanceof Stmt.Declare d && d.target().equals(variable)))
+                            && inside.stream()
+                                    .noneMatch(s -> s instanceof Stmt.Declare d
+                                            && d.target().equals(variable)))
                     .distinct()
                     .toList();
         }
@@ -201,9 +217,10 @@ final class Interchange {
                 List<List<Stmt>> blocks = Statements.blocks(statement).stream()
                         .map(inner -> block(inner, state.copy(), changed))
                         .toList();
-                out.add(statement instanceof Stmt.For inner
-                        ? new Stmt.For(inner.index(), inner.from(), inner.to(), inner.step(), blocks.getFirst())
-                        : new Stmt.If(((Stmt.If) statement).condition(), blocks.getFirst(), blocks.getLast()));
+                out.add(
+                        statement instanceof Stmt.For inner
+                                ? new Stmt.For(inner.index(), inner.from(), inner.to(), inner.step(), blocks.getFirst())
+                                : new Stmt.If(((Stmt.If) statement).condition(), blocks.getFirst(), blocks.getLast()));
             } else if (statement instanceof Stmt.Store) {
                 emit(Statements.renamed(statement, operand -> current(operand, state, out)), state, out);
             } else if (written == null || !varying.contains(written)) {
@@ -253,7 +270,10 @@ final class Interchange {
                 if (value != null) {
                     emit(new Stmt.Store(scratch(variable), position(variable, state), value), state, out);
                 }
-                state.definitions.values().removeIf(known -> known instanceof Stmt.Load load && load.index().equals(variable));
+                state.definitions
+                        .values()
+                        .removeIf(known ->
+                                known instanceof Stmt.Load load && load.index().equals(variable));
             }
         }
 
@@ -279,9 +299,10 @@ final class Interchange {
             }
             Stmt copy = Statements.renamed(definition, read -> define(read, state, names, body));
             Local name = local(Objects.requireNonNull(Statements.written(copy)).type());
-            body.add(copy instanceof Stmt.Load load
-                    ? new Stmt.Load(name, load.buffer(), load.index())
-                    : new Stmt.Compute(name, ((Stmt.Compute) copy).prim(), ((Stmt.Compute) copy).operands()));
+            body.add(
+                    copy instanceof Stmt.Load load
+                            ? new Stmt.Load(name, load.buffer(), load.index())
+                            : new Stmt.Compute(name, ((Stmt.Compute) copy).prim(), ((Stmt.Compute) copy).operands()));
             names.put(operand, name);
             return name;
         }

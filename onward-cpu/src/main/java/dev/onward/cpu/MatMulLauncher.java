@@ -66,7 +66,7 @@ final class MatMulLauncher implements Launcher {
                 return adjacent ? 0 : rows * copyPitch;
             }
 
-            /** Rows that are only spaced unevenly are listed where they lie. */
+            // Rows that are only spaced unevenly are listed where they lie.
             @Override
             public long copy(int item, int row, int count, long copy, long list, long resultPitch) {
                 long matrix = a.address + a.offset(item, 0, rowAxis);

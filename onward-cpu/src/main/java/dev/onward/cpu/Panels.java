@@ -95,7 +95,7 @@ interface Panels {
                 long pitch = evenPitch(from + first, count);
                 long source = matrix + rows.applyAsLong(from + first);
                 for (int at = 0; at < tools.target.padded(columns); at++) {
-                    long lane = target + ((long) at / width * depth + first) * line + at % width * Float.BYTES;
+                    long lane = target + ((long) at / width * depth + first) * line + (long) (at % width) * Float.BYTES;
                     if (at < columns) {
                         tools.copier.move(source + at * columnStride, pitch, lane, line, count);
                     } else {

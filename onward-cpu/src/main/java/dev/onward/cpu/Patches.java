@@ -50,7 +50,8 @@ final class Patches implements Left.Copied {
     @Override
     public long offset(int term) {
         int tap = term / groupUnit;
-        return tap / x.taps() * pitch + ((long) (tap % x.taps()) * x.dilation() * unit + term % groupUnit) * Float.BYTES;
+        return tap / x.taps() * pitch
+                + ((long) (tap % x.taps()) * x.dilation() * unit + term % groupUnit) * Float.BYTES;
     }
 
     @Override

@@ -41,7 +41,9 @@ record Polynomials(Code code) {
     };
 
     /** -(2^r) for |r| up to 1/2. */
-    private static final float[] MINUS_EXP2 = {-0.0013264739f, -0.009671517f, -0.055507336f, -0.24022242f, -0.693147f, -1};
+    private static final float[] MINUS_EXP2 = {
+        -0.0013264739f, -0.009671517f, -0.055507336f, -0.24022242f, -0.693147f, -1
+    };
 
     static boolean covers(Prim prim, Scalar type) {
         return type == Scalar.F32 && (prim == Prim.EXP || prim == Prim.TANH || prim == Prim.ERF);
@@ -115,9 +117,13 @@ record Polynomials(Code code) {
         Formula size = code.let(x.unary(Prim.ABS).with(Prim.MIN, Formula.of(4f)));
         Formula slope = code.let(horner(size, LOG2_ERFC));
         Formula rounded = code.let(slope.fma(size, Formula.of(ROUNDER + EXPONENT_BIAS)));
-        Formula rest = code.let(slope.fma(size, Formula.of(ROUNDER + EXPONENT_BIAS).sub(rounded)));
-        Formula power = rounded.bitcast(Scalar.I32).with(Prim.SHL, Formula.of(MANTISSA_BITS)).bitcast(Scalar.F32);
-        return withSignOf(x, horner(rest, MINUS_EXP2).fma(power, Formula.of(1f))).add(1);
+        Formula rest =
+                code.let(slope.fma(size, Formula.of(ROUNDER + EXPONENT_BIAS).sub(rounded)));
+        Formula power = rounded.bitcast(Scalar.I32)
+                .with(Prim.SHL, Formula.of(MANTISSA_BITS))
+                .bitcast(Scalar.F32);
+        return withSignOf(x, horner(rest, MINUS_EXP2).fma(power, Formula.of(1f)))
+                .add(1);
     }
 
     /** The same bits as {@link #exp} and an addition give. Beside 1, tiny powers need no care. */

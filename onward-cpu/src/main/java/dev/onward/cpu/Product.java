@@ -79,7 +79,9 @@ final class Product {
         rowBlocks = rowBlocks(threads, wanted, staged ? 1 : shape.groups * widths);
         int missing = Math.ceilDiv(heavy ? wanted : Math.min(wanted, threads), rowBlocks);
         groupBlocks = staged ? 1 : Math.min(shape.groups, missing);
-        columnBlocks = staged ? 1 : Math.min(widths, Math.ceilDiv(missing, groupBlocks * threads) * Math.min(missing, threads));
+        columnBlocks = staged
+                ? 1
+                : Math.min(widths, Math.ceilDiv(missing, groupBlocks * threads) * Math.min(missing, threads));
         int tallest = Gemm.tallest(shape.rows, rowBlocks);
         strip = width * Math.clamp(STRIP_BYTES / Float.BYTES / tallest / width, 1, widths);
         pitch = staged
@@ -122,7 +124,7 @@ final class Product {
             int height = Math.clamp(tools.target.cacheBytes() * 3L / 4 / row, FEWEST_ROWS, MOST_ROWS_WHEN_HEAVY);
             blocks = Math.max(Math.ceilDiv(shape.rows, height), Math.ceilDiv(Math.min(wanted, threads), across));
         } else {
-            int height = Math.clamp(2 * STRIP_BYTES / (row + shape.columns * Float.BYTES), FEWEST_ROWS, MOST_ROWS);
+            int height = Math.clamp(2 * STRIP_BYTES / (row + (long) shape.columns * Float.BYTES), FEWEST_ROWS, MOST_ROWS);
             blocks = Math.max(wanted, Math.ceilDiv(shape.rows, height));
         }
         int most = Math.max(1, shape.rows / (2 * Gemm.ROWS));
@@ -146,17 +148,17 @@ final class Product {
         int outputRow = item * shape.rows + row;
         long results = staged ? stage.address(thread) : output.rows.at(outputRow, 0);
         long list = left instanceof Left.Even ? evenList : lists.address(thread);
-        long a =
-                switch (left) {
-                    case Left.Even even -> even.items().applyAsLong(item) + row * even.pitch();
-                    case Left.Copied copied -> copied.copy(item, row, count, copies.address(thread), list, pitch);
-                    case Left.Sparse sparse -> sparse.origin();
-                };
+        long a = switch (left) {
+            case Left.Even even -> even.items().applyAsLong(item) + row * even.pitch();
+            case Left.Copied copied -> copied.copy(item, row, count, copies.address(thread), list, pitch);
+            case Left.Sparse sparse -> sparse.origin();
+        };
         // The strips of a plain product are finished as they come, and anything else at the end.
         boolean byStrips = shape.groups == 1 && toBlock > 0 && !(left instanceof Left.Sparse);
         for (int group = firstGroup; group < endGroup; group++) {
             long c = results + ((long) group * shape.columns + from) * Float.BYTES;
-            long start = fromBlock > 0 ? Gemm.ONWARD : bias.panels(group, 0, 1, from, to - from, starts.address(thread));
+            long start =
+                    fromBlock > 0 ? Gemm.ONWARD : bias.panels(group, 0, 1, from, to - from, starts.address(thread));
             if (toBlock == 0 || (left instanceof Left.Sparse sparse && !sparse.startsWhole())) {
                 tools.copier.copy(start, 0, c, pitch, count, to - from);
                 start = Gemm.ONWARD;
@@ -170,7 +172,14 @@ final class Product {
                     long offset = (long) (column - from) * Float.BYTES;
                     long b = panels(item + group, block, column, columns, thread);
                     Ahead ahead = heavy
-                            ? aimAtWeights(item + group, block, column, columns, from, column + columns == to && block + 1 < toBlock, thread)
+                            ? aimAtWeights(
+                                    item + group,
+                                    block,
+                                    column,
+                                    columns,
+                                    from,
+                                    column + columns == to && block + 1 < toBlock,
+                                    thread)
                             : aimAtRows(item, row + count, count, column, columns, thread);
                     tools.gemm.multiply(
                             a + group * left.groupStep(),
@@ -194,14 +203,16 @@ final class Product {
     }
 
     /** The weights that follow those of a strip: the next in memory, or at the end of a task those of its next block. */
-    private @Nullable Ahead aimAtWeights(int item, int block, int column, int columns, int first, boolean turns, int thread) {
+    private @Nullable Ahead aimAtWeights(
+            int item, int block, int column, int columns, int first, boolean turns, int thread) {
         if (!(right instanceof Panels.Packed packed)) {
             return null;
         }
         long next = turns
                 ? panels(item, block + 1, first, columns, thread)
                 : panels(item, block, column + Gemm.width(tools.target), columns, thread);
-        return aheads[thread].aim(next, (long) columns * terms[block].depth() * Float.BYTES, packed.address(), packed.end());
+        return aheads[thread].aim(
+                next, (long) columns * terms[block].depth() * Float.BYTES, packed.address(), packed.end());
     }
 
     /** A strip's share of the next block's left rows or, if they are longer, of what its epilogue reads. */
@@ -211,16 +222,18 @@ final class Product {
         }
         long first = upcoming.at((long) item * shape.rows + row, 0);
         long share = count * upcoming.pitch() / shape.columns & -Float.BYTES;
-        return aheads[thread].aim(first + share * column, share * columns, upcoming.address(), upcoming.at(shape.rows - 1, 0));
+        return aheads[thread].aim(
+                first + share * column, share * columns, upcoming.address(), upcoming.at(shape.rows - 1, 0));
     }
 
     /** The activations that are worth reading ahead, where they are too large to be in the cache and lie together. */
     private @Nullable Rows upcoming(int threads) {
         Rows residual = output.residual();
-        Rows rows = residual != null && shape.columns > depth.terms()
+        boolean longer = residual != null && shape.columns > depth.terms();
+        Rows rows = longer
                 ? residual
                 : left instanceof Left.Even even ? new Rows(even.items().applyAsLong(0), even.pitch()) : null;
-        long length = (long) (rows == residual ? shape.columns : depth.terms()) * Float.BYTES;
+        long length = (long) (longer ? shape.columns : depth.terms()) * Float.BYTES;
         boolean worthwhile = rows != null
                 && shape.items * shape.groups * depth.blocks() == 1
                 && rows.pitch() <= length + Native.LINE

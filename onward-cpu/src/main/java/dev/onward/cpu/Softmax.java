@@ -24,7 +24,8 @@ record Softmax(boolean zeroForNaN) implements MicroKernel.Description {
             Formula shift = code.let(code.splat(code.joinLanes(largest, Prim.MAX)));
             Variable sums = code.let(code.splat(Formula.of(0f)));
             code.sweep(arguments[3], step, at -> {
-                Formula power = code.let(new Polynomials(code).weight(code.loadVector(row.add(at)).sub(shift)));
+                Formula power = code.let(new Polynomials(code)
+                        .weight(code.loadVector(row.add(at)).sub(shift)));
                 code.storeVector(row.add(at), power);
                 code.set(sums, power.add(sums));
             });

@@ -25,16 +25,21 @@ final class Statements {
     /** The statements of a block and of all the blocks inside it, in order. */
     static Stream<Stmt> nested(List<Stmt> block) {
         return block.stream()
-                .flatMap(statement -> Stream.concat(Stream.of(statement), blocks(statement).stream().flatMap(Statements::nested)));
+                .flatMap(statement -> Stream.concat(
+                        Stream.of(statement), blocks(statement).stream().flatMap(Statements::nested)));
     }
 
     /** A computation, a load or a store with other operands. */
     static Stmt renamed(Stmt statement, UnaryOperator<Operand> names) {
         return switch (statement) {
             case Stmt.Compute compute ->
-                new Stmt.Compute(compute.target(), compute.prim(), compute.operands().stream().map(names).toList());
+                new Stmt.Compute(
+                        compute.target(),
+                        compute.prim(),
+                        compute.operands().stream().map(names).toList());
             case Stmt.Load load -> new Stmt.Load(load.target(), load.buffer(), names.apply(load.index()));
-            case Stmt.Store store -> new Stmt.Store(store.buffer(), names.apply(store.index()), names.apply(store.value()));
+            case Stmt.Store store ->
+                new Stmt.Store(store.buffer(), names.apply(store.index()), names.apply(store.value()));
             default -> throw new IllegalArgumentException("cannot rename the operands of " + statement);
         };
     }

@@ -42,7 +42,8 @@ record Stencil(int taps, int stride, boolean weighted) implements MicroKernel.De
         Formula[] initial = new Formula[pixels()];
         for (int pixel = 0; pixel < pixels(); pixel++) {
             // Spare pixels share the place of the last, which is stored after them.
-            results[pixel] = code.pointer(arguments[8].add(arguments[9].mul(pixel).with(Prim.MIN, last)));
+            results[pixel] =
+                    code.pointer(arguments[8].add(arguments[9].mul(pixel).with(Prim.MIN, last)));
             initial[pixel] = code.pointer(arguments[7].add(results[pixel].with(Prim.AND, onward)));
         }
         Formula length = code.let(arguments[11].with(Prim.AND, Formula.of((long) Code.OFFSET_MASK)));
@@ -63,7 +64,8 @@ record Stencil(int taps, int stride, boolean weighted) implements MicroKernel.De
         return Formula.of(0L);
     }
 
-    private void fold(Code code, Variable[] totals, List<Formula> columns, Formula row, Variable weights, Formula length) {
+    private void fold(
+            Code code, Variable[] totals, List<Formula> columns, Formula row, Variable weights, Formula length) {
         Formula[] factors = new Formula[taps];
         code.set(weights, code.pointer(weights));
         for (int tap = 0; weighted && tap < taps; tap++) {

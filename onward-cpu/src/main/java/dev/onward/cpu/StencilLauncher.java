@@ -65,18 +65,23 @@ final class StencilLauncher implements Launcher {
             System.arraycopy(conv.bias().tensor().toFloatArray(), 0, start, 0, channels);
         }
         initial = tools.upload(start);
-        Window.Axis x = window.rank() == 0 ? Window.Axis.of(1, 1, 0) : window.axes().getLast();
-        int common = BigInteger.valueOf(x.stride()).gcd(BigInteger.valueOf(x.dilation())).intValue();
+        Window.Axis x =
+                window.rank() == 0 ? Window.Axis.of(1, 1, 0) : window.axes().getLast();
+        int common = BigInteger.valueOf(x.stride())
+                .gcd(BigInteger.valueOf(x.dilation()))
+                .intValue();
         spacing = x.dilation() / common;
         together = x.stride() / common <= LARGEST_STRIDE;
         int widest = Math.ceilDiv(x.size(), Math.ceilDiv(x.size(), Stencil.MOST_TAPS));
         for (int first = 0; first < x.size(); first += widest) {
-            Stencil stencil = new Stencil(Math.min(widest, x.size() - first), together ? x.stride() / common : 1, conv != null);
+            Stencil stencil =
+                    new Stencil(Math.min(widest, x.size() - first), together ? x.stride() / common : 1, conv != null);
             int from = first;
             long weights = conv == null ? 0 : Strided.borrow(conv.weights(), all -> pack(all, from, stencil.taps()));
             parts.add(new Part(first, stencil, MicroKernel.of(stencil, tools.target), weights));
         }
-        kernels = tools.prepare(epilogue, parts.stream().map(Part::kernel).distinct().toList());
+        kernels = tools.prepare(
+                epilogue, parts.stream().map(Part::kernel).distinct().toList());
     }
 
     private long pack(Strided filters, int first, int columns) {
@@ -131,7 +136,8 @@ final class StencilLauncher implements Launcher {
             long down = y.dilation() * y.step();
             long height = Math.max(0, rows - 1) * down + length;
             if (height > Integer.MAX_VALUE) {
-                throw new OnwardException("expected the rows under a window to span at most 2 GB, but found " + height + " bytes");
+                throw new OnwardException(
+                        "expected the rows under a window to span at most 2 GB, but found " + height + " bytes");
             }
             padding = job.filled(height, neutral);
         }

@@ -21,8 +21,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param streams the cells of the parameters that are streams, by position
  */
-record Sweep(ScalarFunction function, Map<Integer, Cell> streams, Cell results, @Nullable Prim reducer)
-        implements MicroKernel.Description {
+record Sweep(
+        ScalarFunction function,
+        Map<Integer, Cell> streams,
+        Cell results,
+        @Nullable Prim reducer) implements MicroKernel.Description {
     static final int FIRST_PARAMETER = 2;
 
     @Override
@@ -31,13 +34,17 @@ record Sweep(ScalarFunction function, Map<Integer, Cell> streams, Cell results, 
         for (int i = 0; i < function.parameters().size(); i++) {
             Formula argument = arguments[FIRST_PARAMETER + i];
             Scalar type = function.parameters().get(i).type();
-            parameters.add(streams.containsKey(i) ? code.pointer(argument) : code.let(everywhere(code, argument, type)));
+            parameters.add(
+                    streams.containsKey(i) ? code.pointer(argument) : code.let(everywhere(code, argument, type)));
         }
         Function<Formula, Formula> resultAt = at -> {
             List<Formula> values = new ArrayList<>();
             for (int i = 0; i < parameters.size(); i++) {
                 Cell cell = streams.get(i);
-                values.add(cell == null ? parameters.get(i) : new Formula.Load(cell, true, parameters.get(i).add(at.mul(cell.bytes()))));
+                values.add(
+                        cell == null
+                                ? parameters.get(i)
+                                : new Formula.Load(cell, true, parameters.get(i).add(at.mul(cell.bytes()))));
             }
             return code.apply(function, values);
         };
@@ -46,7 +53,8 @@ record Sweep(ScalarFunction function, Map<Integer, Cell> streams, Cell results, 
         Prim prim = reducer;
         if (prim == null) {
             Formula target = code.pointer(arguments[1]);
-            Formula last = code.let(arguments[0].to(Scalar.I32).add(-lanes).with(Prim.AND, Formula.of(Code.COUNT_MASK)));
+            Formula last =
+                    code.let(arguments[0].to(Scalar.I32).add(-lanes).with(Prim.AND, Formula.of(Code.COUNT_MASK)));
             code.sweep(count, arguments[0], lanes, Code.COUNT_MASK, _ -> {
                 Formula at = code.let(count.with(Prim.MIN, last).to(Scalar.I64));
                 code.store(results, target.add(at.mul(results.bytes())), code.splat(resultAt.apply(at)));
@@ -55,7 +63,12 @@ record Sweep(ScalarFunction function, Map<Integer, Cell> streams, Cell results, 
         }
         float identity = prim == Prim.ADD ? -0f : prim == Prim.MAX ? Float.NEGATIVE_INFINITY : Float.POSITIVE_INFINITY;
         Variable totals = code.let(code.splat(Formula.of(identity)));
-        code.sweep(count, arguments[0], lanes, Code.COUNT_MASK, at -> code.set(totals, resultAt.apply(at).with(prim, totals)));
+        code.sweep(
+                count,
+                arguments[0],
+                lanes,
+                Code.COUNT_MASK,
+                at -> code.set(totals, resultAt.apply(at).with(prim, totals)));
         return code.joinLanes(totals, prim).toBits();
     }
 

@@ -53,9 +53,8 @@ final class Taps implements Left.Sparse {
             long sourceY = y.source(line % y.outputs(), tapY);
             long sourceZ = z.source(line / y.outputs() % z.outputs(), tapZ);
             if (y.isInside(sourceY) && z.isInside(sourceZ)) {
-                long source = line / y.outputs() / z.outputs() * input.stride(0)
-                        + sourceZ * z.step()
-                        + sourceY * y.step();
+                long source =
+                        line / y.outputs() / z.outputs() * input.stride(0) + sourceZ * z.step() + sourceY * y.step();
                 int before = line * x.outputs() - row;
                 for (int at = Math.max(first, -before); at < Math.min(end, count - before); at++) {
                     RowList.set(list, listed++, source + x.source(at, tapX) * x.step(), (before + at) * resultPitch);

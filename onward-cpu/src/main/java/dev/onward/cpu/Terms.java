@@ -26,7 +26,10 @@ record Terms(int depth, long first, int runs, long table) {
         long table = job.allocate((long) starts.length * RUN);
         for (int run = 0; run < starts.length; run++) {
             long end = run + 1 < starts.length ? starts[run + 1] : depth;
-            write(table + (long) run * RUN, end * Float.BYTES, offsets.applyAsLong(starts[run]) - (long) starts[run] * Float.BYTES);
+            write(
+                    table + (long) run * RUN,
+                    end * Float.BYTES,
+                    offsets.applyAsLong(starts[run]) - (long) starts[run] * Float.BYTES);
         }
         return new Terms(depth, offsets.applyAsLong(0), starts.length, table);
     }

@@ -74,7 +74,12 @@ record Tile(int rows, int vectors, boolean streams) implements MicroKernel.Descr
                     Formula shift = code.let(Terms.shift(runs.add(run)).mul(Float.BYTES));
                     Formula[] shifted = new Formula[rows];
                     Arrays.setAll(shifted, row -> code.let(a[row].add(shift)));
-                    code.sweep(k, Terms.end(runs.add(run)), Float.BYTES, DEPTH_MASK, at -> step(code, shifted, b, sums, at));
+                    code.sweep(
+                            k,
+                            Terms.end(runs.add(run)),
+                            Float.BYTES,
+                            DEPTH_MASK,
+                            at -> step(code, shifted, b, sums, at));
                 });
             }
             for (int row = 0; row < rows; row++) {
@@ -89,7 +94,9 @@ record Tile(int rows, int vectors, boolean streams) implements MicroKernel.Descr
 
     private void step(Code code, Formula[] a, Formula[] b, Variable[][] sums, Formula k) {
         Formula[] right = new Formula[vectors];
-        Arrays.setAll(right, i -> code.let(code.loadVector(b[i].add(k.mul(code.target().lanes())))));
+        Arrays.setAll(
+                right,
+                i -> code.let(code.loadVector(b[i].add(k.mul(code.target().lanes())))));
         for (int row = 0; row < rows; row++) {
             if (vectors > 1) {
                 code.keepOrder();

@@ -20,20 +20,29 @@ record Transform(List<List<Float>> matrix, boolean fromImage) implements MicroKe
     @Override
     public Formula write(Code code, Variable[] arguments) {
         int width = matrix.getFirst().size();
-        List<Formula> sources = code.places(arguments[0], arguments[1], width, fromImage ? arguments[8] : null, arguments[9]);
+        List<Formula> sources =
+                code.places(arguments[0], arguments[1], width, fromImage ? arguments[8] : null, arguments[9]);
         List<Formula> targets =
                 code.places(arguments[3], arguments[4], matrix.size(), fromImage ? null : arguments[8], arguments[9]);
         Variable line = code.let(Formula.of(0));
         Variable apart = code.let(Formula.of(0));
         code.repeat(arguments[6], () -> {
-            code.sweep(code.let(line), line.add(arguments[7].to(Scalar.I32)), code.target().vectorBytes(), Code.OFFSET_MASK, at -> {
-                List<Formula> pixels = new ArrayList<>();
-                sources.forEach(source -> pixels.add(code.let(code.loadVector(source.add(at)))));
-                Formula to = code.let(at.to(Scalar.I32).add(apart).with(Prim.AND, Formula.of(Code.OFFSET_MASK)).to(Scalar.I64));
-                for (int row = 0; row < matrix.size(); row++) {
-                    code.storeVector(targets.get(row).add(to), combine(matrix.get(row), pixels));
-                }
-            });
+            code.sweep(
+                    code.let(line),
+                    line.add(arguments[7].to(Scalar.I32)),
+                    code.target().vectorBytes(),
+                    Code.OFFSET_MASK,
+                    at -> {
+                        List<Formula> pixels = new ArrayList<>();
+                        sources.forEach(source -> pixels.add(code.let(code.loadVector(source.add(at)))));
+                        Formula to = code.let(at.to(Scalar.I32)
+                                .add(apart)
+                                .with(Prim.AND, Formula.of(Code.OFFSET_MASK))
+                                .to(Scalar.I64));
+                        for (int row = 0; row < matrix.size(); row++) {
+                            code.storeVector(targets.get(row).add(to), combine(matrix.get(row), pixels));
+                        }
+                    });
             code.advance(line, arguments[2].to(Scalar.I32));
             code.advance(apart, arguments[5].sub(arguments[2]).to(Scalar.I32));
         });

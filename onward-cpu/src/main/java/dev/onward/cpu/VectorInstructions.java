@@ -63,22 +63,31 @@ final class VectorInstructions {
     private static int calls(ScalarFunction function) {
         return LOAD_CALLS * function.parameters().size()
                 + function.body().stream()
-                        .mapToInt(compute -> Polynomials.covers(compute.prim(), compute.target().type()) ? POLYNOMIAL_CALLS : compute.prim() == Prim.ROUND ? ROUND_CALLS : 2)
+                        .mapToInt(compute -> Polynomials.covers(
+                                        compute.prim(), compute.target().type())
+                                ? POLYNOMIAL_CALLS
+                                : compute.prim() == Prim.ROUND ? ROUND_CALLS : 2)
                         .sum();
     }
 
     static boolean supports(Stmt.Compute compute) {
         Scalar to = compute.target().type();
         Scalar from = compute.operands().getFirst().type();
-        return hasVectors(from) && hasVectors(to) && switch (compute.prim()) {
-            case ADD, SUB, MUL, NEG, ABS, MIN, MAX, LT, LE, EQ -> from != Scalar.BOOL;
-            case DIV, FMA, SQRT, EXP, TANH, ERF, ROUND -> from == Scalar.F32;
-            case SELECT -> to != Scalar.BOOL;
-            case AND, OR, XOR -> to != Scalar.F32;
-            case SHL, SHR -> from == Scalar.I32 && compute.operands().getLast() instanceof Operand.Literal(var _, long count) && count >= 0 && count < Integer.SIZE;
-            case CONVERT -> true;
-            default -> false;
-        };
+        return hasVectors(from)
+                && hasVectors(to)
+                && switch (compute.prim()) {
+                    case ADD, SUB, MUL, NEG, ABS, MIN, MAX, LT, LE, EQ -> from != Scalar.BOOL;
+                    case DIV, FMA, SQRT, EXP, TANH, ERF, ROUND -> from == Scalar.F32;
+                    case SELECT -> to != Scalar.BOOL;
+                    case AND, OR, XOR -> to != Scalar.F32;
+                    case SHL, SHR ->
+                        from == Scalar.I32
+                                && compute.operands().getLast() instanceof Operand.Literal(var _, long count)
+                                && count >= 0
+                                && count < Integer.SIZE;
+                    case CONVERT -> true;
+                    default -> false;
+                };
     }
 
     static boolean hasVectors(Scalar type) {
@@ -125,7 +134,8 @@ final class VectorInstructions {
     private void convert(String name, ClassDesc to) {
         ClassDesc conversion = api("VectorOperators$Conversion");
         code.out().getstatic(OPERATORS, name, conversion);
-        species(to).iconst_0()
+        species(to)
+                .iconst_0()
                 .invokevirtual(VECTOR, "convertShape", MethodTypeDesc.of(VECTOR, conversion, SPECIES, CD_int))
                 .checkcast(to);
     }
@@ -179,7 +189,9 @@ final class VectorInstructions {
                     code.push(code.splat(first));
                     code.out().getstatic(OPERATORS, "XOR", api("VectorOperators$Associative"));
                     code.push(code.splat(last));
-                    code.out().invokevirtual(INTS, "lanewise", MethodTypeDesc.of(INTS, api("VectorOperators$Binary"), VECTOR));
+                    code.out()
+                            .invokevirtual(
+                                    INTS, "lanewise", MethodTypeDesc.of(INTS, api("VectorOperators$Binary"), VECTOR));
                 }
             }
             case MIN, MAX -> extreme(operation, first, last);
@@ -241,7 +253,8 @@ final class VectorInstructions {
     private void round(Formula value) {
         Formula whole = Formula.of(0x1p23f);
         Formula size = code.let(value.unary(Prim.ABS));
-        code.push(size.lt(whole).select(Polynomials.withSignOf(value, size.add(whole).sub(whole)), value));
+        code.push(size.lt(whole)
+                .select(Polynomials.withSignOf(value, size.add(whole).sub(whole)), value));
     }
 
     private void call(Operation operation) {

@@ -72,8 +72,8 @@ record VectorLoop(Sweep sweep, List<Stmt> indices, List<Stmt> parameters, Stmt l
                 List<Stmt> reads = statements.stream()
                         .filter(statement -> statement instanceof Stmt.Load load && load.buffer() == buffer)
                         .toList();
-                boolean independent = reads.stream().allMatch(read -> Statements.reads(read).contains(index))
-                        || isScratch(buffer);
+                boolean independent =
+                        reads.stream().allMatch(read -> Statements.reads(read).contains(index)) || isScratch(buffer);
                 return takeAll(statements.subList(0, count - 1)) && isStream(buffer, index) && independent
                         ? finish(value, buffers.get(buffer), null, reads.isEmpty())
                         : null;
@@ -144,7 +144,9 @@ record VectorLoop(Sweep sweep, List<Stmt> indices, List<Stmt> parameters, Stmt l
             if (!(operand instanceof Local local)) {
                 return operand;
             }
-            if (!varying.contains(local) && !renamed.containsKey(local) && VectorInstructions.hasVectors(local.type())) {
+            if (!varying.contains(local)
+                    && !renamed.containsKey(local)
+                    && VectorInstructions.hasVectors(local.type())) {
                 parameters.add(new Stmt.Declare(local, local));
                 return rename(local);
             }
@@ -153,12 +155,15 @@ record VectorLoop(Sweep sweep, List<Stmt> indices, List<Stmt> parameters, Stmt l
 
         /** Makes parameters of factors and addends, so that layers that differ only in their scales share a sweep. */
         private Stmt.Compute generalised(Stmt.Compute compute, List<Local> names) {
-            if (!List.of(Prim.ADD, Prim.SUB, Prim.MUL, Prim.DIV).contains(compute.prim()) || compute.target().type() != Scalar.F32) {
+            if (!List.of(Prim.ADD, Prim.SUB, Prim.MUL, Prim.DIV).contains(compute.prim())
+                    || compute.target().type() != Scalar.F32) {
                 return compute;
             }
             return (Stmt.Compute) Statements.renamed(compute, operand -> {
                 // The short forms of functions are recognised by their 1.
-                if (!(operand instanceof Operand.Literal(var _, long bits)) || Scalar.F32.decode(bits) == 1 || names.size() == MOST_PARAMETERS) {
+                if (!(operand instanceof Operand.Literal(var _, long bits))
+                        || Scalar.F32.decode(bits) == 1
+                        || names.size() == MOST_PARAMETERS) {
                     return operand;
                 }
                 names.add(new Local(renamed.size() + names.size(), Scalar.F32));
@@ -180,10 +185,17 @@ record VectorLoop(Sweep sweep, List<Stmt> indices, List<Stmt> parameters, Stmt l
                 }
                 names.add(rename(Objects.requireNonNull(Statements.written(parameter))));
             }
-            List<Stmt.Compute> general = body.stream().map(compute -> generalised(compute, names)).toList();
+            List<Stmt.Compute> general =
+                    body.stream().map(compute -> generalised(compute, names)).toList();
             ScalarFunction function = new ScalarFunction(names, general, result);
-            return VectorInstructions.supports(function) && names.stream().allMatch(name -> VectorInstructions.hasVectors(name.type()))
-                    ? new VectorLoop(new Sweep(function, streams, results, reducer), indices, parameters, loop.body().getLast(), repeatable)
+            return VectorInstructions.supports(function)
+                            && names.stream().allMatch(name -> VectorInstructions.hasVectors(name.type()))
+                    ? new VectorLoop(
+                            new Sweep(function, streams, results, reducer),
+                            indices,
+                            parameters,
+                            loop.body().getLast(),
+                            repeatable)
                     : null;
         }
     }

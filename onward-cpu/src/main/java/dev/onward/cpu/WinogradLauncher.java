@@ -45,7 +45,8 @@ final class WinogradLauncher implements Launcher {
         points = form.points() * form.points();
         groups = conv.groups();
         epilogue = new Epilogue(tools, site, 1);
-        List<MicroKernel> own = new ArrayList<>(tools.gemm.kernels(conv.weights().dim(0).floorDiv(groups)));
+        List<MicroKernel> own =
+                new ArrayList<>(tools.gemm.kernels(conv.weights().dim(0).floorDiv(groups)));
         own.addAll(List.of(form.forward(tools.target), form.back(tools.target)));
         kernels = tools.prepare(epilogue, own);
         weights = Strided.borrow(conv.weights(), filters -> new WinogradWeights(tools, form, filters));
@@ -58,7 +59,8 @@ final class WinogradLauncher implements Launcher {
         Strided input = Strided.of(site.inputs().getFirst(), binding);
         Slide y = Slide.of(window, -2, input, site.output(), binding);
         Slide x = Slide.of(window, -1, input, site.output(), binding);
-        int count = input.size(0) * Math.ceilDiv(y.outputs(), form.outputs()) * Math.ceilDiv(x.outputs(), form.outputs());
+        int count =
+                input.size(0) * Math.ceilDiv(y.outputs(), form.outputs()) * Math.ceilDiv(x.outputs(), form.outputs());
         Job job = tools.job(stream, binding, site, kernels, (double) count * points * weights.inputs * weights.outputs);
         WinogradTiles tiles = new WinogradTiles(tools, job, form, input, y, x, epilogue.bind(binding), weights.outputs);
         long pitch = (long) tools.target.padded(input.size(1)) * Float.BYTES;
@@ -107,14 +109,26 @@ final class WinogradLauncher implements Launcher {
             int rows = Gemm.blockStart(count, block + 1, blocks) - first;
             int each = Math.max(1, rows / wanted);
             int parts = Math.ceilDiv(rows, each);
-            job.then(parts, (part, thread) -> tiles.read(
-                            first + part * each, first + Math.min(rows, (part + 1) * each), products.left, part * each, thread))
+            job.then(
+                            parts,
+                            (part, thread) -> tiles.read(
+                                    first + part * each,
+                                    first + Math.min(rows, (part + 1) * each),
+                                    products.left,
+                                    part * each,
+                                    thread))
                     .then(points * strips, (task, thread) -> {
                         int from = task % strips * strip;
                         products.multiply(task / strips, rows, from, Math.min(from + strip, weights.outputs), thread);
                     })
-                    .then(parts, (part, thread) -> tiles.write(
-                            first + part * each, first + Math.min(rows, (part + 1) * each), products.results, part * each, thread));
+                    .then(
+                            parts,
+                            (part, thread) -> tiles.write(
+                                    first + part * each,
+                                    first + Math.min(rows, (part + 1) * each),
+                                    products.results,
+                                    part * each,
+                                    thread));
         }
         return job;
     }
@@ -157,8 +171,13 @@ final class WinogradLauncher implements Launcher {
                         columns,
                         start + offset,
                         results.at(thread, point, 0) + offset,
-                        cached ? null : aheads[thread].aim(weights.at(point, column + Gemm.width(tools.target)),
-                                (long) columns * weights.inputs * Float.BYTES, weights.at(0, 0), weights.at(points, 0)));
+                        cached
+                                ? null
+                                : aheads[thread].aim(
+                                        weights.at(point, column + Gemm.width(tools.target)),
+                                        (long) columns * weights.inputs * Float.BYTES,
+                                        weights.at(0, 0),
+                                        weights.at(points, 0)));
             }
         }
     }

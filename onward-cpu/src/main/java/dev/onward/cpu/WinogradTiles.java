@@ -40,7 +40,15 @@ final class WinogradTiles {
 
     private final Job.Scratch discarded;
 
-    WinogradTiles(Toolbox tools, Job job, Winograd form, Strided input, Slide y, Slide x, Epilogue.Output output, int outputs) {
+    WinogradTiles(
+            Toolbox tools,
+            Job job,
+            Winograd form,
+            Strided input,
+            Slide y,
+            Slide x,
+            Epilogue.Output output,
+            int outputs) {
         this.tools = tools;
         this.input = input;
         this.y = y;
@@ -56,7 +64,8 @@ final class WinogradTiles {
         down = Math.ceilDiv(y.outputs(), side);
         int stride = side * x.stride();
         halfway = job.perThread(Math.max(HALFWAY_BYTES, (long) points * span * CHUNK * Float.BYTES));
-        long widest = width(together(input.size(1), stride, span), stride, span) * Math.max(x.step(), output.rows.pitch());
+        long widest =
+                width(together(input.size(1), stride, span), stride, span) * Math.max(x.step(), output.rows.pitch());
         if (widest > Code.OFFSET_MASK) {
             throw new OnwardException("expected a few pixels to span at most 1 GB, but found " + widest + " bytes");
         }
@@ -94,7 +103,8 @@ final class WinogradTiles {
             int from = Math.clamp(-left, 0, width);
             int to = Math.clamp(x.inputs() - left, from, width);
             long rows = Code.bits(Math.clamp(-top, 0, span), Math.clamp(y.inputs() - top, 0, span));
-            long corner = input.address + tile / across / down * input.stride(0) + top * y.step() + (left + from) * x.step();
+            long corner =
+                    input.address + tile / across / down * input.stride(0) + top * y.step() + (left + from) * x.step();
             long line = width * pixel;
             tools.copier.zero(between, line, points, from * chunk);
             tools.copier.zero(between + to * pixel, line, points, (width - to) * chunk);
@@ -103,13 +113,35 @@ final class WinogradTiles {
                 long length = Math.min(pixel, (long) tools.target.padded(channels) * Float.BYTES - offset);
                 if (to > from) {
                     boolean joined = x.step() == length && pixel == length;
-                    forward.body.run(corner + offset, y.step(), x.step(), between + from * pixel, line, pixel,
-                            joined ? 1 : to - from, joined ? (to - from) * length : length, rows, zeros, 0, 0);
+                    forward.body.run(
+                            corner + offset,
+                            y.step(),
+                            x.step(),
+                            between + from * pixel,
+                            line,
+                            pixel,
+                            joined ? 1 : to - from,
+                            joined ? (to - from) * length : length,
+                            rows,
+                            zeros,
+                            0,
+                            0);
                 }
                 for (int point = 0; point < points; point++) {
                     long target = planes.at(thread, point * points, row + tile - first) + offset;
-                    forward.body.run(between + point * line, pixel, stride * pixel, target, planes.plane, planes.pitch,
-                            count, length, -1, 0, 0, 0);
+                    forward.body.run(
+                            between + point * line,
+                            pixel,
+                            stride * pixel,
+                            target,
+                            planes.plane,
+                            planes.pitch,
+                            count,
+                            length,
+                            -1,
+                            0,
+                            0,
+                            0);
                 }
             }
         }
@@ -135,12 +167,34 @@ final class WinogradTiles {
                 long length = Math.min(pixel, (long) tools.target.padded(outputs) * Float.BYTES - offset);
                 for (int point = 0; point < points; point++) {
                     long source = planes.at(thread, point * points, row + tile - first) + offset;
-                    back.body.run(source, planes.plane, planes.pitch, between + point * line, pixel, side * pixel,
-                            count, length, -1, 0, 0, 0);
+                    back.body.run(
+                            source,
+                            planes.plane,
+                            planes.pitch,
+                            between + point * line,
+                            pixel,
+                            side * pixel,
+                            count,
+                            length,
+                            -1,
+                            0,
+                            0,
+                            0);
                 }
                 boolean joined = step == length && pixel == length;
-                back.body.run(between, line, pixel, output.rows.at(corner, channel), step * x.outputs(), step,
-                        joined ? 1 : width, joined ? width * length : length, Code.bits(0, rows), discarded.address(thread), 0, 0);
+                back.body.run(
+                        between,
+                        line,
+                        pixel,
+                        output.rows.at(corner, channel),
+                        step * x.outputs(),
+                        step,
+                        joined ? 1 : width,
+                        joined ? width * length : length,
+                        Code.bits(0, rows),
+                        discarded.address(thread),
+                        0,
+                        0);
                 for (int i = 0; i < rows; i++) {
                     output.finish(corner + i * x.outputs(), width, channel, Math.min(chunk, outputs - channel));
                 }

@@ -103,7 +103,8 @@ class CpuGeneratedKernelsTest {
 
     @Test
     void theShortFormOfAGeluIsWithinTwoUlpsOfOne() {
-        Graphs.Definition graph = (g, x) -> Elementwise.unary(g, x.get(0), v -> v.erf().add(1));
+        Graphs.Definition graph =
+                (g, x) -> Elementwise.unary(g, x.get(0), v -> v.erf().add(1));
         float[] inputs = samples().toFloatArray();
         float[] found = atEveryWidth(graph, samples());
         float[] exact = Graphs.reference(graph, samples()).toFloatArray();
@@ -133,8 +134,12 @@ class CpuGeneratedKernelsTest {
     void bytesAreLoadedAndStoredInVectors(ElementType type) {
         assertMatchesReference(
                 0,
-                (g, x) -> g.map(type, x.get(0).shape(), index -> x.get(0).at(index).mul(3).add(1)),
-                Tensor.of(Arrays.copyOfRange(samples().toFloatArray(), 100, 177), 77).convert(type));
+                (g, x) -> g.map(
+                        type,
+                        x.get(0).shape(),
+                        index -> x.get(0).at(index).mul(3).add(1)),
+                Tensor.of(Arrays.copyOfRange(samples().toFloatArray(), 100, 177), 77)
+                        .convert(type));
     }
 
     /** Loops along channels that hold branches and other loops, at lengths around a vector and past a strip. */
@@ -146,7 +151,8 @@ class CpuGeneratedKernelsTest {
                 1e-6,
                 (g, x) -> {
                     Val filters = g.constant(random(1, channels, 2, 1, 1));
-                    Val y = Convolutions.conv(g, x.get(0), filters, null, Window.of(Window.Axis.of(1, 1, 0), Window.Axis.of(1, 1, 0)), 1);
+                    Val y = Convolutions.conv(
+                            g, x.get(0), filters, null, Window.of(Window.Axis.of(1, 1, 0), Window.Axis.of(1, 1, 0)), 1);
                     Val pooled = Pools.average(g, y, Window.of(axis, axis), false, false);
                     Val joined = Shapes.concat(g, List.of(pooled, Elementwise.unary(g, pooled, Expr::abs)), 2);
                     return Reductions.mean(Pools.global(g, joined), joined);

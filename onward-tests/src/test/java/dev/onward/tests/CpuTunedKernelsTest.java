@@ -162,7 +162,15 @@ class CpuTunedKernelsTest {
         "1, 1, 1, 0, 1, 1024, 70, 3, 3"
     })
     void groupedOrDilatedConvolution(
-            int size, int stride, int dilation, int padding, int groups, int channels, int outputs, int height, int width) {
+            int size,
+            int stride,
+            int dilation,
+            int padding,
+            int groups,
+            int channels,
+            int outputs,
+            int height,
+            int width) {
         Window.Axis axis = new Window.Axis(size, stride, dilation, Dim.of(padding), Dim.of(padding));
         assertMatchesReference(
                 TOLERANCE,
@@ -205,7 +213,8 @@ class CpuTunedKernelsTest {
                             return switch (mask) {
                                 case 0 -> score.add(x.get(1).at(Dim.ZERO, Dim.ZERO, i.get(3), Dim.ZERO));
                                 case 1 -> score.mul(x.get(0).at(Dim.ZERO, i.get(1), i.get(2), Dim.ZERO));
-                                default -> i.get(3).lt(i.get(2)).select(score, score.constant(Double.NEGATIVE_INFINITY));
+                                default ->
+                                    i.get(3).lt(i.get(2)).select(score, score.constant(Double.NEGATIVE_INFINITY));
                             };
                         });
                         Val soft = Normalisations.softmax(g, scores, List.of(3));
