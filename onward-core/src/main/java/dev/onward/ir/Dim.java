@@ -40,19 +40,17 @@ public final class Dim {
         this.products = products;
         this.offset = offset;
         Range sum = Range.of(offset);
-        Uses used = Uses.NOTHING;
         int mixed = Long.hashCode(offset);
         for (Product product : products) {
             Range term = Range.of(product.coefficient);
             for (Atom atom : product.factors) {
                 term = term.times(atom.range());
-                used = used.and(Uses.of(atom));
             }
             sum = sum.plus(term);
             mixed = 31 * (31 * mixed + product.factors.hashCode()) + Long.hashCode(product.coefficient);
         }
         this.range = sum;
-        this.uses = used;
+        this.uses = Uses.of(products);
         this.hash = mixed;
     }
 
@@ -336,15 +334,25 @@ public final class Dim {
 
     /** The polynomial with each atom replaced. */
     public Dim replace(Function<Atom, Dim> replacement) {
-        Dim sum = of(offset);
+        List<Product> all = new ArrayList<>();
+        long constant = offset;
         for (Product product : products) {
             Dim term = of(product.coefficient);
+            // Most atoms stay, and are still in order.
+            List<Atom> kept = new ArrayList<>();
             for (Atom atom : product.factors) {
-                term = term.times(replacement.apply(atom));
+                Dim replaced = replacement.apply(atom);
+                if (atom.equals(replaced.asAtom())) {
+                    kept.add(atom);
+                } else {
+                    term = term.times(replaced);
+                }
             }
-            sum = sum.plus(term);
+            term = kept.isEmpty() ? term : term.times(new Product(1, kept).dim());
+            all.addAll(term.products);
+            constant = Math.addExact(constant, term.offset);
         }
-        return sum;
+        return collect(all, constant);
     }
 
     /** What multiplies {@code symbol}, or null unless this is linear in it with a factor known to the host. */

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Type {
     record Array(ElementType element, List<Dim> shape) implements Type {
         /** Far more than can hold data, since 31 axes of two are too many elements. Work on shapes is cubic in it. */
-        public static final int MOST_AXES = 256;
+        public static final int MOST_AXES = 128;
 
         public Array {
             if (shape.size() > MOST_AXES) {

@@ -2,6 +2,7 @@ package dev.onward.ir;
 
 import java.util.Collection;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 
 /** What an expression depends on, kept with it so that no analysis has to walk it again. */
@@ -18,6 +19,27 @@ record Uses(Set<Symbol> symbols, int flags) {
             case Atom.Binary binary -> binary.left().uses().and(binary.right().uses());
             case Atom.Computed computed -> computed.value().uses();
         };
+    }
+
+    /** Of all the factors, in time that is linear in their number. */
+    static Uses of(List<Dim.Product> products) {
+        Set<Symbol> symbols = Set.of();
+        boolean own = false;
+        int flags = 0;
+        for (Dim.Product product : products) {
+            for (Atom atom : product.factors()) {
+                Uses more = of(atom);
+                flags |= more.flags;
+                if (symbols.isEmpty()) {
+                    symbols = more.symbols;
+                } else if (!symbols.containsAll(more.symbols)) {
+                    symbols = own ? symbols : new HashSet<>(symbols);
+                    own = true;
+                    symbols.addAll(more.symbols);
+                }
+            }
+        }
+        return symbols.isEmpty() ? NOTHING.with(flags) : new Uses(symbols, flags);
     }
 
     Uses and(Uses other) {

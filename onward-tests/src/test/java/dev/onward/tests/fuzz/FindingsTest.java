@@ -60,10 +60,16 @@ class FindingsTest {
     @Test
     void axesAreLimited() throws IOException {
         Tensor empty = Tensor.of(new float[0], new long[1000]);
-        assertRefused(() -> run(graph(untyped("x"), "y", node("Flatten", "x", "y")), empty), "at most 256 axes");
-        Path reshaping = Sized.AXES.write(folder, 257);
-        assertRefused(() -> run(reshaping, OPTIONS, Sized.INPUT), "at most 256 axes");
-        run(Sized.AXES.write(folder, 256), OPTIONS, Sized.INPUT);
+        assertRefused(() -> run(graph(untyped("x"), "y", node("Flatten", "x", "y")), empty), "at most 128 axes");
+        Path reshaping = Sized.AXES.write(folder, 129);
+        assertRefused(() -> run(reshaping, OPTIONS, Sized.INPUT), "at most 128 axes");
+        run(Sized.AXES.write(folder, 128), OPTIONS, Sized.INPUT);
+    }
+
+    /** Each free size is a factor of every stride before it. */
+    @Test
+    void manyFreeAxesCompile() {
+        run(graph(untyped("x"), "y", node("Neg", "x", "y")), Tensor.of(new float[0], new long[120]));
     }
 
     @Test
