@@ -66,6 +66,9 @@ public sealed interface Op {
     /** Gives each symbol the bits of a host expression. Only the planner makes these. */
     record Derive(List<Symbol> symbols, List<Expr> values) implements Control {}
 
+    /** The input's memory in another shape. Only the planner makes these. */
+    record Share(List<Dim> shape) implements Control {}
+
     record If(Expr condition, Region then, Region otherwise) implements Control {}
 
     /**

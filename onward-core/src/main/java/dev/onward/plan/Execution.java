@@ -179,6 +179,10 @@ final class Execution implements AutoCloseable {
                 }
                 yield List.of();
             }
+            case Op.Share(List<Dim> shape) -> {
+                Datum.Array whole = ((Datum.Array) inputs.getFirst()).retain();
+                yield List.of(new Datum.Array(whole.chunk, whole.type, frame.host().evaluate(shape), null));
+            }
             case Op.Host host ->
                 host.function().apply(inputs.stream().map(transfers::peek).toList()).stream()
                         .map(transfers::upload)

@@ -44,6 +44,7 @@ final class CudaUnit implements Unit {
     @Override
     public Launcher compile(Call call) {
         Function function = library.generated(call.kernel(), name -> KernelSource.of(call.kernel(), name));
+        products.walksForwards();
         int firstFault = faults.add(call.faults());
         IntStream.range(0, call.faults().size()).forEach(fault -> faultCodes.add(firstFault + fault));
         int tasksInABlock = KernelSource.THREADS / call.kernel().team();

@@ -63,6 +63,28 @@ class LaunchesTest {
     }
 
     @ParameterizedTest
+    @MethodSource(Devices.ALL)
+    void aStackIsReshapedWithoutACopy(Device device, @TempDir Path folder) throws IOException {
+        Path file = new Scripts("""
+                def forward(self, x: Tensor) -> Tuple[Tensor, Tensor]:
+                  rows = annotate(List[Tensor], [])
+                  for i in range(torch.len(x)):
+                    _0 = torch.append(rows, torch.neg(torch.select(x, 0, i)))
+                  all = torch.stack(rows)
+                  return (torch.unsqueeze(torch.slice(all), 1), all)
+                """).write(folder);
+        Tensor x = Tensor.of(new float[] {1, 2, 3, 4}, 2, 2);
+        Tensor negated = Tensor.of(new float[] {-1, -2, -3, -4}, 2, 2);
+        try (Model model = Model.load(file, Devices.on(device));
+                DeviceTensor input = model.upload(x);
+                DeviceOutputs outputs = model.run(input)) {
+            outputs.tensor(1).close();
+            assertThat(runs(model, "Share", x)).isPositive();
+            assertThat(outputs.tensor(0).download()).isEqualTo(negated.reshape(2, 1, 2));
+        }
+    }
+
+    @ParameterizedTest
     @MethodSource(Devices.FAST)
     void aDenseBlockGrowsInOneBuffer(Device device) {
         Window window = Window.of(Window.Axis.of(1, 1, 0), Window.Axis.of(1, 1, 0));

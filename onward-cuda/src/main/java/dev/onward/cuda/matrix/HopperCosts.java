@@ -1,6 +1,9 @@
 package dev.onward.cuda.matrix;
 
-/** Estimates the time of the Hopper template's tiles. What all tiles of a layer share is left out. */
+/**
+ * Estimates the time of the Hopper template's tiles, less what all tiles of a layer share. Most weights are a
+ * least-squares fit to some 2,000 tiles, each timed on an H100 inside a convolutional network at batches of 1 to 16.
+ */
 record HopperCosts(HopperWork work, int multiprocessors) {
     double cycles(HopperTile tile) {
         HopperTile.Shape shape = tile.shape();
@@ -33,7 +36,10 @@ record HopperCosts(HopperWork work, int multiprocessors) {
                         + 0.014 * elements / shape.warpgroups() * (4 + work.operations() + 2 * work.others()));
         double splitting = shape.cluster() == 1 ? 0 : 500 + (shape.split() - 1) * (220 + 0.19 * elements);
         double start = 160.0 * shape.warpgroups() * Math.ceil(clusters * shape.cluster() / multiprocessors);
-        // Resident weights load while the kernel before this one is still running.
-        return throughput + traffic + latency + splitting + start + (tile.resident() ? 0 : 400) + (rounds == 1 && tile.sharedBytes() > 113 << 10 && clusters * shape.cluster() > multiprocessors / 2.0 ? 700 : 0);
+        // Resident weights load while the kernel before this one is still running, if that leaves room for them.
+        double ownWeights = steps * taps * shape.columns() * layer.blockDepth() * 2;
+        boolean crowded = rounds == 1 && clusters * shape.cluster() > 0.55 * multiprocessors;
+        double waiting = (tile.resident() ? 0 : 720) + (crowded ? Math.clamp((ownWeights - 50_000) / 70, 0, 1500) : 0);
+        return throughput + traffic + latency + splitting + start + waiting;
     }
 }

@@ -58,6 +58,12 @@ record PortableTile(int rows, int columns, int rowWarps, int columnWarps, int de
         return Math.max(stages * (rows + columns) * rowBytes, depthWarps == 1 ? 0 : depthWarps * rows * columns * 4);
     }
 
+    /** About how many blocks fit in a multiprocessor's shared memory and registers. */
+    int blocksTogether(Chip chip) {
+        int registers = Math.min(255, rows * columns * depthWarps * 5 / 4 / threads() + 80);
+        return Math.max(1, Math.min(chip.sharedBytes() / sharedBytes(), (1 << 16) / (threads() * registers)));
+    }
+
     @Override
     public String toString() {
         return rows + "x" + columns + " warps " + rowWarps + "x" + columnWarps + "x" + depthWarps + " bytes " + rowBytes

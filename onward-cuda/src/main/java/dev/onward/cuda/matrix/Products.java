@@ -118,6 +118,11 @@ public final class Products {
         return upload.applyAsLong(constants);
     }
 
+    /** Notes a kernel that can only walk forwards. */
+    public void walksForwards() {
+        reversed = false;
+    }
+
     /** Whether the next kernel walks its rows backwards. They alternate, so each starts on what is still in L2. */
     boolean nextDirection() {
         reversed = !reversed;

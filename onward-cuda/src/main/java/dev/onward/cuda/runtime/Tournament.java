@@ -1,5 +1,8 @@
 package dev.onward.cuda.runtime;
 
+import java.util.HashSet;
+import java.util.Set;
+
 import dev.onward.backend.Launch;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -23,6 +26,8 @@ final class Tournament implements Launch {
 
     private static final long SHORT_NANOS = 400_000;
 
+    private static final long LONGEST_REPEATED_NANOS = 2_000_000_000;
+
     private final CudaStream stream;
     private final List<Launch> launches;
     private final Map<String, String> winners = new LinkedHashMap<>();
@@ -40,14 +45,26 @@ final class Tournament implements Launch {
 
     @Override
     public void run() {
+        if (winners.isEmpty()) {
+            long start = System.nanoTime();
+            holdAll();
+            // A layer's best tile depends on its neighbours', most of all at small batches, where a pass is quick.
+            if (System.nanoTime() - start < LONGEST_REPEATED_NANOS) {
+                holdAll();
+            }
+        }
+        launches.forEach(launch -> chosen(launch).run());
+    }
+
+    private void holdAll() {
+        Set<String> held = new HashSet<>();
         for (int at = 0; at < launches.size(); at++) {
-            if (launches.get(at) instanceof Contest contest && !winners.containsKey(contest.layer())) {
+            if (launches.get(at) instanceof Contest contest && held.add(contest.layer())) {
                 String winner = hold(contest, at);
                 winners.put(contest.layer(), winner);
                 contest.choices().save(Map.of(contest.layer(), winner));
             }
         }
-        launches.forEach(launch -> chosen(launch).run());
     }
 
     private KernelLaunch chosen(Launch launch) {
