@@ -15,27 +15,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.onward</groupId>
-      <artifactId>onward-core</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.onward</groupId>
-      <artifactId>onward-cpu</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.onward</groupId>
-      <artifactId>onward-cuda</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.onward</groupId>
-      <artifactId>onward-formats</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.onward</groupId>
-      <artifactId>onward-vision</artifactId>
+      <artifactId>onward</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

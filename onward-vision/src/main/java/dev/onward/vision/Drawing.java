@@ -20,7 +20,6 @@ import java.util.List;
 import java.util.Locale;
 import javax.imageio.ImageIO;
 import javax.imageio.stream.MemoryCacheImageOutputStream;
-import org.slf4j.LoggerFactory;
 
 /** A copy of an image, to draw results on. Text needs a font, and without one boxes go unlabelled. */
 public final class Drawing {
@@ -147,7 +146,7 @@ public final class Drawing {
             Graphics2D trial = new BufferedImage(1, 1, BufferedImage.TYPE_3BYTE_BGR).createGraphics();
             return trial.getFontMetrics().getHeight() > 0;
         } catch (RuntimeException | InternalError | LinkageError _) {
-            LoggerFactory.getLogger(Drawing.class).warn(NO_FONT);
+            System.getLogger(Drawing.class.getName()).log(System.Logger.Level.WARNING, NO_FONT);
             return false;
         }
     }
