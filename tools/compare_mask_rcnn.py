@@ -1,7 +1,7 @@
 """Times torchvision's scripted Mask R-CNN on a GPU: Onward in fp16, beside PyTorch with its defaults.
 
-The weights are seeded, and fitted to give 100 detections in an 800x1088 image. For both engines the image and the results are
-on the device.
+The weights are seeded, and fitted to give 100 detections in an 800x1088 image. For both engines the image and the
+results are on the device.
 """
 
 import argparse
