@@ -36,6 +36,6 @@ public final class Cancellation {
 
     /** Runs an action under this cancellation and any that enclose it. */
     public <T> T during(Supplier<T> action) {
-        return stop.during(() -> Failures.translated(action));
+        return stop.during(() -> Failures.ofResources(action));
     }
 }

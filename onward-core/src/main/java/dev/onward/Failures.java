@@ -16,6 +16,25 @@ final class Failures {
     private Failures() {}
 
     static <T> T translated(Supplier<T> action) {
+        return ofResources(() -> {
+            try {
+                return action.get();
+            } catch (ArithmeticException e) {
+                throw new OnwardException("a size or a number is out of range (" + e.getMessage() + ")", e);
+            } catch (StackOverflowError e) {
+                throw new OnwardException("the model is nested deeper than this thread's stack allows", e);
+            } catch (InternalError e) {
+                // This is how the JVM reports a read past the end of a mapped file.
+                if (String.valueOf(e.getMessage()).contains("unsafe memory access")) {
+                    throw new OnwardException("a mapped file was changed while it was in use; load it again", e);
+                }
+                throw e;
+            }
+        });
+    }
+
+    /** For the caller's own code, whose other errors say nothing about a model. */
+    static <T> T ofResources(Supplier<T> action) {
         try {
             return action.get();
         } catch (Stop.Signal e) {
@@ -24,14 +43,6 @@ final class Failures {
             throw new OutOfMemoryException(e.reason(), e);
         } catch (OutOfMemoryError e) {
             throw new OutOfMemoryException("Java is out of memory (" + e.getMessage() + "); -Xmx allows more", e);
-        } catch (StackOverflowError e) {
-            throw new OnwardException("the model is nested deeper than this thread's stack allows", e);
-        } catch (InternalError e) {
-            // This is how the JVM reports a read past the end of a mapped file.
-            if (String.valueOf(e.getMessage()).contains("unsafe memory access")) {
-                throw new OnwardException("a mapped file was changed while it was in use; load it again", e);
-            }
-            throw e;
         } catch (OnwardException e) {
             // An interruption closes a file that is being read.
             throw cause(e, ClosedByInterruptException.class).isPresent()

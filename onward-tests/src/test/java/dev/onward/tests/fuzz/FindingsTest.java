@@ -1,6 +1,7 @@
 package dev.onward.tests.fuzz;
 
 import static dev.onward.ElementType.FLOAT32;
+import static dev.onward.ElementType.INT64;
 import static dev.onward.tests.OnnxProtos.constant;
 import static dev.onward.tests.OnnxProtos.floats;
 import static dev.onward.tests.OnnxProtos.graph;
@@ -29,7 +30,9 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -79,6 +82,20 @@ class FindingsTest {
                         + "  return torch.zeros([n])")
                 .write(folder);
         assertRefused(() -> run(file, OPTIONS, floats(1)), "out of range");
+    }
+
+    @Test
+    void sizesThatOverflowOutsideAnOperatorAreRefused() throws IOException {
+        Proto declared = graph(
+                List.of(input("x", FLOAT32, 1, Long.MAX_VALUE), input("shape", INT64, 2)),
+                "y",
+                node("Expand", "x shape", "y"));
+        assertRefused(() -> run(declared), "out of range");
+        Path script = new Scripts("def forward(self, x: Tensor) -> Tensor:\n  return x").write(folder);
+        long[] shape = {0, 1 << 30, 1 << 30, 1 << 30};
+        List<Long> sizes = Arrays.stream(shape).boxed().toList();
+        LoadOptions exact = OPTIONS.withShapes(Map.of("x", sizes));
+        assertRefused(() -> run(script, exact, Tensor.of(new float[0], shape)), "out of range");
     }
 
     @Test
