@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.Model;
 import dev.onward.OnwardException;
 import dev.onward.Port;
@@ -221,7 +222,7 @@ class RetiredFilesTest {
 
     private static <T> T lua(String name, Class<T> type) throws IOException {
         return type.cast(Objects.requireNonNull(
-                LuaReader.read(MemorySegment.ofArray(bytes("torch7/serialisation/" + name + ".t7")))));
+                LuaReader.read(MemorySegment.ofArray(bytes("torch7/serialisation/" + name + ".t7")), Limits.DEFAULT)));
     }
 
     @Test

@@ -39,7 +39,8 @@ public final class Cursor {
     }
 
     public byte int8() {
-        return take(1, 1).get(ValueLayout.JAVA_BYTE, 0);
+        require(1, 1);
+        return bytes.get(ValueLayout.JAVA_BYTE, position++);
     }
 
     public int int32() {

@@ -1,9 +1,11 @@
 package dev.onward.formats.torch7;
 
 import dev.onward.ElementType;
+import dev.onward.Limits;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
 import dev.onward.formats.files.Cursor;
+import dev.onward.ir.Limit;
 import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayDeque;
@@ -28,6 +30,7 @@ public final class LuaReader {
     private static final int OLD_FUNCTION = 7;
     private static final int FUNCTION = 8;
     private static final int MOST_AXES = 32;
+    private static final int VALUES_OF_A_NODE = 16;
     private static final Pattern NUMERIC = Pattern.compile("^torch\\.(?:Cuda)?(\\w*)(?:Tensor|Storage)$");
 
     /** By the names of their tensors and storages, in which Cuda alone means Float. */
@@ -65,8 +68,11 @@ public final class LuaReader {
     private final Numbers numbers;
     private final Deque<Pending> pending = new ArrayDeque<>();
     private final Map<Integer, Object> references = new HashMap<>();
+    private final Limits limits;
+    private long objects;
 
-    private LuaReader(MemorySegment bytes, Numbers.Encoding encoding) {
+    private LuaReader(MemorySegment bytes, Numbers.Encoding encoding, Limits limits) {
+        this.limits = limits;
         this.numbers = new Numbers(new Cursor(bytes), encoding);
     }
 
@@ -77,16 +83,18 @@ public final class LuaReader {
     }
 
     /** The file's value. Its tensors read the given bytes in place. */
-    public static @Nullable Object read(MemorySegment bytes) {
+    public static @Nullable Object read(MemorySegment bytes, Limits limits) {
         if (Character.isDigit(new Cursor(bytes).int8())) {
-            return new LuaReader(bytes, Numbers.Encoding.TEXT).root();
+            return new LuaReader(bytes, Numbers.Encoding.TEXT, limits).root();
         }
         try {
-            return new LuaReader(bytes, Numbers.Encoding.BINARY).root();
+            return new LuaReader(bytes, Numbers.Encoding.BINARY, limits).root();
+        } catch (Limit.Runaway e) {
+            throw e;
         } catch (OnwardException wide) {
             // The file does not say how wide its writer's longs were.
             try {
-                return new LuaReader(bytes, Numbers.Encoding.NARROW_BINARY).root();
+                return new LuaReader(bytes, Numbers.Encoding.NARROW_BINARY, limits).root();
             } catch (OnwardException _) {
                 throw wide;
             }
@@ -122,6 +130,7 @@ public final class LuaReader {
     }
 
     private Object referenced(Supplier<Object> body) {
+        Limit.NODES.require(limits, references.size(), "the file", VALUES_OF_A_NODE, "tables and tensors");
         return references.computeIfAbsent(numbers.int32(), _ -> body.get());
     }
 
@@ -157,6 +166,7 @@ public final class LuaReader {
         if (type != null) {
             return name.endsWith("Tensor") ? view() : numbers.vector(type, numbers.size());
         }
+        Limit.NODES.require(limits, ++objects, "the network");
         Lua.Table object = new Lua.Table(name);
         pending.push(new Pending(1, fields -> {
             if (!(fields instanceof Lua.Table table)) {

@@ -27,7 +27,7 @@ public final class Torch7Format implements ModelFormat {
     @Override
     public SourceModel open(Path file, Limits limits) {
         return Mappings.open(files ->
-                files.parse(file, bytes -> new Torch7Model(network(LuaReader.read(bytes)), limits)));
+                files.parse(file, bytes -> new Torch7Model(network(LuaReader.read(bytes, limits)), limits)));
     }
 
     private static Lua.Table network(@Nullable Object root) {

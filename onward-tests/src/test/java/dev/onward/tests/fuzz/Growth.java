@@ -2,6 +2,7 @@ package dev.onward.tests.fuzz;
 
 import com.sun.management.ThreadMXBean;
 import dev.onward.Device;
+import dev.onward.Limits;
 import dev.onward.LoadOptions;
 import dev.onward.Model;
 import dev.onward.OnwardException;
@@ -47,9 +48,12 @@ public final class Growth {
             long start = System.nanoTime();
             String outcome = "accepted";
             try {
-                open(path, OPTIONS);
+                // An archive that unpacks to the default would take minutes to write.
+                open(path, OPTIONS.withLimits(Limits.DEFAULT.withUnpackedBytes(1L << 30)));
             } catch (OnwardException e) {
-                outcome = String.valueOf(e.getMessage()).replace(path.toString(), "FILE");
+                outcome = String.valueOf(e.getMessage())
+                        .replace(path.toString(), "FILE")
+                        .replace("\n", "");
             }
             System.out.printf("%5.0f ms  %s%n", (System.nanoTime() - start) / 1e6, outcome);
         }
