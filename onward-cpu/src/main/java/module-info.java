@@ -2,7 +2,6 @@
 module dev.onward.cpu {
     requires dev.onward.core;
     requires jdk.incubator.vector;
-    requires org.slf4j;
     requires static jdk.management;
 
     provides dev.onward.backend.DeviceProvider with

@@ -4,7 +4,6 @@ module dev.onward.vision {
     requires transitive java.desktop;
     requires com.fasterxml.jackson.core;
     requires metadata.extractor;
-    requires org.slf4j;
 
     exports dev.onward.vision;
 
