@@ -35,7 +35,7 @@ final class Gemm {
     Gemm(Target target) {
         this.target = target;
         widest = width(target) / target.lanes();
-        low = MicroKernel.of(shortTile(widest), target);
+        low = MicroKernel.of(shortTile(target), target);
         Tile tallTile = new Tile(ROWS, widest, true);
         tall = MicroKernel.of(tallTile, target);
         readAhead = tallTile.readAhead(target);
@@ -47,8 +47,8 @@ final class Gemm {
         }
     }
 
-    static Tile shortTile(int vectors) {
-        return new Tile(FEWEST_ROWS, vectors, true);
+    static Tile shortTile(Target target) {
+        return new Tile(FEWEST_ROWS, width(target) / target.lanes(), true);
     }
 
     /** The columns of the widest tile. AVX-512 has twice the registers. */
@@ -56,7 +56,7 @@ final class Gemm {
         return (target.lanes() == 16 ? 4 : 2) * target.lanes();
     }
 
-    /** The micro-kernels for products of so many columns. */
+    /** The micro-kernels for products of so many columns, and the short tile as their yardstick. */
     List<MicroKernel> kernels(Dim columns) {
         if (!columns.isConstant()) {
             return kernels;
@@ -65,7 +65,7 @@ final class Gemm {
         return kernels.stream()
                 .filter(kernel -> {
                     int own = ((Tile) kernel.description).vectors();
-                    return own == widest ? vectors >= widest : (vectors & own) != 0;
+                    return kernel.equals(low) || (own == widest ? vectors >= widest : (vectors & own) != 0);
                 })
                 .toList();
     }

@@ -16,14 +16,16 @@ import org.jspecify.annotations.Nullable;
 final class MicroKernel {
     static final int ARGUMENTS = 12;
 
-    /**
-     * As the first argument, this makes a kernel return at once. The call still counts towards compiling it. Unless the
-     * second argument is 0 it first makes one vector, which goes to the heap until C2 has compiled the kernel.
-     */
+    /** As the first argument, this makes a kernel return at once. The call still counts towards compiling it. */
     static final long DRY_RUN = Long.MIN_VALUE;
+
+    /** A dry run that first makes one vector, which goes to the heap until C2 has compiled the kernel. */
+    static final long PROBE = DRY_RUN + 1;
 
     /** A method of more bytes than this is never inlined, which could leave its vectors on the heap. */
     private static final int INLINING_LIMIT = 325;
+
+    private static final int BALLAST_PER_ATTEMPT = 15;
 
     private static final MethodTypeDesc RUN = MethodTypeDesc.of(CD_long, Collections.nCopies(ARGUMENTS, CD_long));
     private static final CodeCache<Description, MicroKernel> KERNELS = new CodeCache<>(MicroKernel::new);
@@ -36,13 +38,21 @@ final class MicroKernel {
         /** Arguments that take every branch but do little work, on {@link Warmer#SAMPLE_BYTES} of memory. */
         long[] sample(long memory, Target target);
 
+        /**
+         * Loads that only a probe makes. C2 puts off inlining once it has made 18,000 nodes, and if that point falls
+         * inside a scalar load, the load stays a call. These move the point.
+         */
+        default int ballast() {
+            return 0;
+        }
+
         /** A kernel that shows how fast this one should be, where C2 does not always compile it well. */
-        default @Nullable Description yardstick() {
+        default @Nullable Description yardstick(Target target) {
             return null;
         }
 
         /** Times the two once both are compiled. */
-        default boolean isSlow(MicroKernel kernel, MicroKernel yardstick, long memory) {
+        default boolean isSlow(MicroKernel kernel, MicroKernel other, long memory) {
             return false;
         }
     }
@@ -64,15 +74,15 @@ final class MicroKernel {
         this.description = description;
         this.target = target;
         this.warm = !target.isAccelerated();
-        this.body = define();
+        this.body = define(0);
     }
 
-    /** A fresh class, which the JIT compiler has not seen. */
-    Body define() {
+    /** A fresh class, which the JIT compiler has not seen. Each attempt differs in its ballast. */
+    Body define(int attempt) {
         return HiddenClass.instantiate(
                 HiddenClass.named(description.getClass().getSimpleName() + "Code"),
                 Body.class,
-                builder -> builder.withMethodBody("run", RUN, ClassFile.ACC_PUBLIC, this::write));
+                builder -> builder.withMethodBody("run", RUN, ClassFile.ACC_PUBLIC, out -> write(out, attempt)));
     }
 
     static MicroKernel of(Description description, Target target) {
@@ -96,20 +106,23 @@ final class MicroKernel {
         return result;
     }
 
-    private void write(CodeBuilder out) {
+    private void write(CodeBuilder out, int attempt) {
         Code code = new Code(out, target);
         Formula.Variable[] arguments = new Formula.Variable[ARGUMENTS];
         Arrays.setAll(arguments, i -> code.parameter(i, Scalar.I64));
         Label start = out.newLabel();
+        Label probed = out.newLabel();
         Label dry = out.newLabel();
-        code.jump(arguments[0].eq(Formula.of(DRY_RUN)), false, start);
-        code.jump(arguments[0].eq(Formula.of(DRY_RUN)), true, dry);
-        writeUnreached(out);
-        out.labelBinding(dry);
-        Label idle = out.newLabel();
-        code.jump(arguments[1].eq(Formula.of(0L)), true, idle);
+        code.jump(arguments[0].eq(Formula.of(PROBE)), false, probed);
         code.let(code.splat(arguments[1].fromBits(Scalar.F32)));
-        out.labelBinding(idle).lconst_0().lreturn().labelBinding(start);
+        for (int i = 0; target.isAccelerated() && i < description.ballast() + attempt * BALLAST_PER_ATTEMPT; i++) {
+            code.let(new Formula.Peek(Formula.of(Native.ZEROS.start())));
+        }
+        out.labelBinding(probed);
+        code.jump(arguments[0].lt(Formula.of(PROBE + 1)), false, start);
+        code.jump(arguments[0].lt(Formula.of(PROBE + 1)), true, dry);
+        writeUnreached(out);
+        out.labelBinding(dry).lconst_0().lreturn().labelBinding(start);
         code.push(description.write(code, arguments));
         out.lreturn();
     }

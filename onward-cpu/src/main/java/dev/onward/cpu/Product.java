@@ -19,6 +19,9 @@ final class Product {
 
     private static final int TASKS_PER_THREAD = 8;
 
+    /** With many threads, each has few tasks, as the operands of each task cross between the cores. */
+    private static final int MOST_TASKS = 32;
+
     /**
      * The sizes of the batch.
      *
@@ -74,7 +77,7 @@ final class Product {
         heavy = (long) depth.terms() * shape.columns * Float.BYTES > tools.target.cacheBytes() / 4;
         staged = shape.groups > 1 && shape.columns % tools.target.lanes() != 0;
         // Where each task copies an operand, there are no more of them than balance needs.
-        int each = left instanceof Left.Copied || right.needsScratch() ? 2 : TASKS_PER_THREAD;
+        int each = left instanceof Left.Copied || right.needsScratch() ? 2 : Math.clamp(MOST_TASKS / threads, 2, TASKS_PER_THREAD);
         int wanted = Math.ceilDiv(threads == 1 ? 1 : threads * each, shape.items);
         rowBlocks = rowBlocks(threads, wanted, staged ? 1 : shape.groups * widths);
         int missing = Math.ceilDiv(heavy ? wanted : Math.min(wanted, threads), rowBlocks);

@@ -51,9 +51,9 @@ record Target(int lanes, boolean checked) {
         return lanes * Float.BYTES;
     }
 
-    /** The second-level cache that is assumed. Processors with AVX-512 have at least a megabyte. */
+    /** The second-level cache that is assumed. Processors with AVX-512 have one or two megabytes. */
     int cacheBytes() {
-        return lanes == 16 ? 1 << 20 : 1 << 19;
+        return lanes == 16 ? 1 << 21 : 1 << 19;
     }
 
     /** A count of floats, rounded up to whole vectors. */

@@ -25,8 +25,8 @@ record Tile(int rows, int vectors, boolean streams) implements MicroKernel.Descr
     private static final int TIMED_DEPTH = 48;
     private static final int TIMINGS = 30;
 
-    /** The most time for each sum, as a multiple of a short tile's. */
-    private static final double SLOWEST = 1.4;
+    /** The most time that a tile may take, as a multiple of what another's time suggests. */
+    private static final double SLOWEST = 1.5;
 
     /**
      * The bytes that this reads ahead for each byte of a row of a. A tall tile keeps below the speed of memory, so that
@@ -108,17 +108,27 @@ record Tile(int rows, int vectors, boolean streams) implements MicroKernel.Descr
         }
     }
 
-    /** C2 has no register to spare in a tall tile. If it spills a sum, that halves the speed. */
     @Override
-    public boolean isSlow(MicroKernel kernel, MicroKernel shorter, long memory) {
-        Tile other = (Tile) shorter.description;
+    public int ballast() {
+        return 30;
+    }
+
+    /** A spilled sum or a load that stayed a call at least halves the speed. */
+    @Override
+    public boolean isSlow(MicroKernel kernel, MicroKernel compared, long memory) {
+        Tile other = (Tile) compared.description;
         long own = Long.MAX_VALUE;
         long others = Long.MAX_VALUE;
         for (int i = 0; i < TIMINGS; i++) {
             own = Math.min(own, nanos(kernel, memory));
-            others = Math.min(others, other.nanos(shorter, memory));
+            others = Math.min(others, other.nanos(compared, memory));
         }
-        return (double) own / rows > SLOWEST * others / other.rows;
+        return (double) own / cycles() > SLOWEST * others / other.cycles();
+    }
+
+    /** For each term, at two FMAs in a cycle and a latency of four. */
+    private int cycles() {
+        return Math.max(4, rows * vectors / 2);
     }
 
     private long nanos(MicroKernel kernel, long memory) {
@@ -129,8 +139,8 @@ record Tile(int rows, int vectors, boolean streams) implements MicroKernel.Descr
     }
 
     @Override
-    public MicroKernel.@Nullable Description yardstick() {
-        return rows > Gemm.FEWEST_ROWS && vectors > 1 ? Gemm.shortTile(vectors) : null;
+    public MicroKernel.@Nullable Description yardstick(Target target) {
+        return rows == Gemm.ROWS ? Gemm.shortTile(target) : null;
     }
 
     @Override

@@ -25,23 +25,23 @@ final class Warmer implements Runnable {
     private static final int DRY_RUNS = 400;
 
     /**
-     * The rounds with a real call, which give C2 its profile. Later ones have few, or C2 would spend its time on the
-     * Vector API's fallback code instead.
+     * The rounds with a real call: after HotSpot starts to profile, and before it compiles. Others have few, or C2 would
+     * spend its time on the Vector API's fallback code instead.
      */
-    private static final int PROFILED_ROUNDS = 12;
+    private static final Set<Integer> PROFILED_ROUNDS = Set.of(6, 7, 8, 9);
 
-    private static final int ROUNDS_PER_LATE_CALL = 64;
+    private static final int ROUNDS_PER_LATE_CALL = 256;
 
     /** How often a caller that waits looks whether its call is to stop. */
     private static final long CHECK_MILLIS = 20;
 
-    private static final long PAUSE_NANOS = 2_000_000;
+    private static final long PAUSE_NANOS = 1_000_000;
 
     /**
      * Where no kernel gets ready in so many rounds, C2 has failed on them or is absent. They get one more try as fresh
-     * classes, with more real calls.
+     * classes.
      */
-    private static final int PATIENCE = 600;
+    private static final int PATIENCE = 1200;
 
     /** For a kernel that C2 has compiled, but badly. */
     private static final int MOST_RETRIES = 3;
@@ -158,27 +158,33 @@ final class Warmer implements Runnable {
     private boolean exercise(MicroKernel kernel, long memory) {
         long[] arguments = Arrays.copyOf(kernel.description.sample(memory, kernel.target), MicroKernel.ARGUMENTS);
         long[] dry = new long[MicroKernel.ARGUMENTS];
-        dry[0] = MicroKernel.DRY_RUN;
-        dry[1] = 1;
+        dry[0] = MicroKernel.PROBE;
         int round = rounds.merge(kernel, 1, Integer::sum);
-        boolean due = round <= PROFILED_ROUNDS || round % ROUNDS_PER_LATE_CALL == 0 || retries.containsKey(kernel);
+        boolean due = PROFILED_ROUNDS.contains(round) || round % ROUNDS_PER_LATE_CALL == 0;
         if ((Readiness.isCompiled(kernel, dry) || due) && Readiness.isCompiled(kernel, arguments)) {
             return true;
         }
-        dry[1] = 0;
+        dry[0] = MicroKernel.DRY_RUN;
         kernel.call(dry, DRY_RUNS);
         return false;
     }
 
     /** Accepts a compiled kernel or starts it afresh, unless its yardstick is still being warmed. */
     private boolean judge(MicroKernel kernel, long memory) {
-        MicroKernel.Description description = kernel.description.yardstick();
+        MicroKernel.Description description = kernel.description.yardstick(kernel.target);
         MicroKernel yardstick = description == null ? null : MicroKernel.of(description, kernel.target);
         if (yardstick != null && pending().contains(yardstick)) {
             return false;
         }
         if (yardstick != null && yardstick.warm && kernel.description.isSlow(kernel, yardstick, memory)) {
             retry(kernel, MOST_RETRIES);
+        } else if (yardstick != null
+                && yardstick.warm
+                && !retries.containsKey(yardstick)
+                && yardstick.description.isSlow(yardstick, kernel, memory)) {
+            yardstick.warm = false;
+            request(List.of(yardstick));
+            retry(yardstick, MOST_RETRIES);
         } else {
             finish(kernel);
         }
@@ -186,12 +192,14 @@ final class Warmer implements Runnable {
     }
 
     private void retry(MicroKernel kernel, int most) {
-        if (retries.merge(kernel, 1, Integer::sum) > most) {
+        int attempt = retries.merge(kernel, 1, Integer::sum);
+        if (attempt > most) {
             finish(kernel);
         } else {
             System.getLogger(Warmer.class.getName())
                     .log(System.Logger.Level.DEBUG, "Compiling {0} again", kernel.description);
-            kernel.body = kernel.define();
+            rounds.remove(kernel);
+            kernel.body = kernel.define(attempt);
         }
     }
 }
