@@ -12,6 +12,11 @@
   <artifactId>onward-spark</artifactId>
   <description>Transformers that score Spark DataFrames</description>
 
+  <properties>
+    <!-- Javadoc takes the class path, since some of Spark's jars cannot be modules. -->
+    <legacyMode>true</legacyMode>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.onward</groupId>
