@@ -122,9 +122,9 @@ final class AttentionLauncher implements Launcher {
             parts = parts(queries.count(0, 2), job.threads());
             keyPanels = new Panels.Unpacked(tools, head -> start(k, head), row -> row * k.stride(3), k.stride(2));
             valuePanels = new Panels.Unpacked(tools, head -> start(v, head), row -> row * v.stride(2), v.stride(3));
-            features = Terms.adjacent(job, queries.size(3));
+            features = Terms.adjacent(job, 0, queries.size(3));
             weights = new Terms[depth.blocks()];
-            Arrays.setAll(weights, block -> Terms.adjacent(job, depth.length(block)));
+            Arrays.setAll(weights, block -> Terms.adjacent(job, 0, depth.length(block)));
             queryList = RowList.even(job, height, queries.stride(2), pitch);
             weightList = RowList.even(job, height, pitch, output.stride(1));
             zeros = job.filled(Math.max(length, breadth), 0);

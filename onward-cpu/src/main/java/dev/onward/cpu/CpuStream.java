@@ -4,13 +4,20 @@ import dev.onward.backend.Binding;
 import dev.onward.backend.HostStream;
 import dev.onward.backend.Memory;
 import dev.onward.kernel.Buffer;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** One session's share of the CPU: its threads and its scratch memory. */
 final class CpuStream extends HostStream {
     /** In simple instructions. Less than this takes about as long as handing it to another thread. */
     private static final long WORK_PER_THREAD = 20_000;
+
+    private static final int REMEMBERED_TABLES = 256;
 
     private record Filled(float value, Binding.Extent extent) {}
 
@@ -19,6 +26,7 @@ final class CpuStream extends HostStream {
     private final int threads;
     private final Memory memory;
     private final List<Filled> filled = new ArrayList<>();
+    private final LinkedHashMap<Object, MemorySegment> tables = new LinkedHashMap<>(16, 0.75f, true);
     private long scratch;
     private long scratchBytes;
 
@@ -58,6 +66,19 @@ final class CpuStream extends HostStream {
         }
         filled.add(new Filled(value, new Binding.Extent(address, address + size)));
         return filled.getLast().extent;
+    }
+
+    /** A loop binds its launches again for each step, which is quick only if they find their tables here. */
+    MemorySegment table(@Nullable Object key, long bytes, LongConsumer fill) {
+        MemorySegment table = key == null ? null : tables.get(key);
+        if (table == null) {
+            table = Arena.ofAuto().allocate(bytes, Integer.BYTES);
+            fill.accept(table.address());
+            if (key != null && tables.put(key, table) == null && tables.size() > REMEMBERED_TABLES) {
+                tables.pollFirstEntry();
+            }
+        }
+        return table;
     }
 
     long scratch() {

@@ -3,11 +3,13 @@ package dev.onward.cpu;
 import dev.onward.backend.Binding;
 import dev.onward.backend.Claim;
 import dev.onward.cpu.Formula.Variable;
+import dev.onward.ir.Dim;
 import dev.onward.kernel.ScalarFunction;
 import dev.onward.kernel.View;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The pointwise work after a tuned kernel, as a pass over each block of results while it is still in the cache. */
@@ -53,16 +55,16 @@ final class Epilogue {
     }
 
     private final Claim.Site site;
-    private final int channelAxis;
-    private final int alignment;
+    private final List<Dim> pitches;
     private final @Nullable MicroKernel kernel;
     private final long perChannel;
     private final int channels;
 
     Epilogue(Toolbox tools, Claim.Site site, int channelAxis) {
         this.site = site;
-        this.channelAxis = channelAxis;
-        alignment = tools.target.lanes();
+        pitches = Stream.concat(Stream.of(site.output()), site.others().stream())
+                .map(view -> view.rowPitch(channelAxis, tools.target.lanes()))
+                .toList();
         kernel = site.epilogue().isIdentity()
                 ? null
                 : MicroKernel.of(new Apply(site.epilogue(), site.others().size()), tools.target);
@@ -82,14 +84,16 @@ final class Epilogue {
     }
 
     Output bind(Binding binding) {
-        Rows result = rows(site.output(), binding);
+        Rows result = rows(0, binding);
         Rows[] others = new Rows[MOST_OTHERS];
-        Arrays.setAll(others, i -> i < site.others().size() ? rows(site.others().get(i), binding) : result);
+        Arrays.setAll(others, i -> i < site.others().size() ? rows(i + 1, binding) : result);
         return new Output(result, others[0], others[1]);
     }
 
-    private Rows rows(View view, Binding binding) {
-        return Rows.of(view, channelAxis, alignment, binding);
+    /** The output, or from 1 on the others. */
+    private Rows rows(int tensor, Binding binding) {
+        View view = tensor == 0 ? site.output() : site.others().get(tensor - 1);
+        return new Rows(binding.address(view), binding.size(pitches.get(tensor)) * Float.BYTES);
     }
 
     /** The result of one call, as a matrix whose columns are the channels. */

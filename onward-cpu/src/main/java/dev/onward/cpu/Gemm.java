@@ -21,11 +21,15 @@ final class Gemm {
     /** Below this, filling up a tile wastes more than the tiles of two heights cost. */
     private static final int MANY_ROWS = 60;
 
+    /** The vectors of the tile for one row, which goes as fast as its weights arrive. */
+    static final int SINGLE_VECTORS = 4;
+
     private final Target target;
     private final int widest;
     private final int readAhead;
     private final MicroKernel tall;
     private final MicroKernel low;
+    private final MicroKernel single;
 
     /** By the number of vectors, which is a power of two. */
     private final MicroKernel[] plain;
@@ -39,7 +43,8 @@ final class Gemm {
         Tile tallTile = new Tile(ROWS, widest, true);
         tall = MicroKernel.of(tallTile, target);
         readAhead = tallTile.readAhead(target);
-        kernels.addAll(List.of(low, tall));
+        single = MicroKernel.of(new Tile(1, SINGLE_VECTORS, false), target);
+        kernels.addAll(List.of(low, tall, single));
         plain = new MicroKernel[widest + 1];
         for (int vectors = widest; vectors > 0; vectors /= 2) {
             plain[vectors] = MicroKernel.of(new Tile(ROWS, vectors, false), target);
@@ -65,7 +70,7 @@ final class Gemm {
         return kernels.stream()
                 .filter(kernel -> {
                     int own = ((Tile) kernel.description).vectors();
-                    return kernel.equals(low) || (own == widest ? vectors >= widest : (vectors & own) != 0);
+                    return kernel.equals(low) || (own >= widest ? vectors >= own : (vectors & own) != 0);
                 })
                 .toList();
     }
@@ -94,7 +99,11 @@ final class Gemm {
         long first = start == ONWARD ? c : start;
         int vectors = Math.ceilDiv(columns, target.lanes());
         int at = 0;
-        if (vectors >= widest && terms.runs() == 1 && (ahead != null || (rows < MANY_ROWS && rows % ROWS != 0))) {
+        for (; rows == 1 && at + SINGLE_VECTORS <= vectors; at += SINGLE_VECTORS) {
+            run(single, a, list, 1, 1, terms, b + at * pitch, first, mask, c, at);
+        }
+        if (vectors - at >= widest
+ && terms.runs() == 1 && (ahead != null || (rows < MANY_ROWS && rows % ROWS != 0))) {
             // Tall tiles, and then up to two short ones.
             int filled = Math.max(FEWEST_ROWS, rows + rows % 2);
             int lows = filled % ROWS == 0 ? 0 : filled % ROWS == FEWEST_ROWS ? 1 : 2;
@@ -148,20 +157,36 @@ final class Gemm {
         int filled = Math.ceilDiv(rows, ROWS) * ROWS;
         for (int width; at < vectors; at += width) {
             width = Math.min(widest, Integer.highestOneBit(vectors - at));
-            long offset = (long) at * target.vectorBytes();
-            plain[width].body.run(
-                    a,
-                    RowList.entry(list, rows - filled),
-                    (long) filled * RowList.ENTRY,
-                    b + at * pitch,
-                    pitch,
-                    first + offset,
-                    mask,
-                    c + offset,
-                    terms.table(),
-                    (long) terms.runs() * Terms.RUN,
-                    0,
-                    0);
+            run(plain[width], a, list, rows, filled, terms, b + at * pitch, first, mask, c, at);
         }
+    }
+
+    /** Calls a tile that does not read ahead, for the columns from a vector on. */
+    private void run(
+            MicroKernel tile,
+            long a,
+            long list,
+            int rows,
+            int filled,
+            Terms terms,
+            long b,
+            long start,
+            long mask,
+            long c,
+            int vector) {
+        long offset = (long) vector * target.vectorBytes();
+        tile.body.run(
+                a,
+                RowList.entry(list, rows - filled),
+                (long) filled * RowList.ENTRY,
+                b,
+                (long) terms.depth() * target.vectorBytes(),
+                start + offset,
+                mask,
+                c + offset,
+                terms.table(),
+                (long) terms.runs() * Terms.RUN,
+                0,
+                0);
     }
 }

@@ -4,9 +4,11 @@ import dev.onward.backend.Binding;
 import dev.onward.backend.Launch;
 import dev.onward.kernel.Buffer;
 import dev.onward.kernel.View;
-import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** A launch on the CPU: phases of tasks, each finished before the next starts, and the scratch memory that they use. */
 final class Job implements Launch {
@@ -16,16 +18,20 @@ final class Job implements Launch {
     /** A small job that has run this often will probably run many more times. */
     private static final int RUNS_BEFORE_WARMING = 3;
 
+    /** Above this, such a job waits too. Running it cold would keep the JIT compiler busy with the fallback code. */
+    private static final long WORTH_WAITING_IN_THE_END = 2_000;
+
     private record Phase(int count, Tasks tasks) {}
 
     private final CpuStream stream;
     private final List<MicroKernel> kernels;
     private final List<Binding.Extent> extents = new ArrayList<>();
     private final List<Phase> phases = new ArrayList<>();
-    private final Arena tables = Arena.ofAuto();
+    private final List<MemorySegment> tables = new ArrayList<>();
     private final int threads;
     private long scratchBytes;
     private int runs;
+    private boolean waits;
 
     /**
      * Waits until the micro-kernels are fast, if the work is large.
@@ -48,6 +54,7 @@ final class Job implements Launch {
             extents.addAll(constants);
             extents.add(Native.ZEROS);
         }
+        waits = work > WORTH_WAITING_IN_THE_END;
         if (work > WORTH_WAITING) {
             Warmer.await(kernels);
         }
@@ -57,13 +64,18 @@ final class Job implements Launch {
         return threads;
     }
 
-    /** Memory for a table that is filled now and lives as long as this. */
-    long allocate(long bytes) {
-        Binding.Extent table = Native.extent(tables.allocate(bytes, Native.LINE));
+    /**
+     * A table that lives at least as long as this.
+     *
+     * @param key determines the contents, if the stream's other jobs may share them
+     */
+    long table(@Nullable Object key, long bytes, LongConsumer fill) {
+        MemorySegment table = stream.table(key, bytes, fill);
+        tables.add(table);
         if (stream.target.checked()) {
-            extents.add(table);
+            extents.add(Native.extent(table));
         }
-        return table.start();
+        return table.address();
     }
 
     /** Memory that holds one value throughout, and may not be written. */
@@ -116,6 +128,10 @@ final class Job implements Launch {
     public void run() {
         if (runs < RUNS_BEFORE_WARMING && ++runs == RUNS_BEFORE_WARMING) {
             Warmer.request(kernels);
+        }
+        if (waits && runs == RUNS_BEFORE_WARMING) {
+            Warmer.await(kernels);
+            waits = false;
         }
         for (int i = 0; i < phases.size(); i++) {
             stream.team.run(phases.get(i).count, threads, phases.get(i).tasks);

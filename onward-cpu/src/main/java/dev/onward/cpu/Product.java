@@ -51,6 +51,7 @@ final class Product {
     private final int rowBlocks;
     private final int groupBlocks;
     private final int columnBlocks;
+    private final int width;
     private final int strip;
     private final long pitch;
     private final Terms[] terms;
@@ -72,7 +73,7 @@ final class Product {
         this.bias = bias;
         this.output = output;
         int threads = job.threads();
-        int width = Gemm.width(tools.target);
+        width = shape.rows == 1 ? Gemm.SINGLE_VECTORS * tools.target.lanes() : Gemm.width(tools.target);
         int widths = Math.ceilDiv(shape.columns, width);
         heavy = (long) depth.terms() * shape.columns * Float.BYTES > tools.target.cacheBytes() / 4;
         staged = shape.groups > 1 && shape.columns % tools.target.lanes() != 0;
@@ -100,7 +101,10 @@ final class Product {
         upcoming = upcoming(threads);
         terms = new Terms[depth.blocks()];
         Arrays.setAll(
-                terms, block -> Terms.of(job, depth.length(block), term -> left.offset(depth.start(block) + term)));
+                terms,
+                block -> left instanceof Left.Even
+                        ? Terms.adjacent(job, depth.start(block), depth.length(block))
+                        : Terms.of(job, depth.length(block), term -> left.offset(depth.start(block) + term)));
     }
 
     /** Adds the phases of a product to a job. */
@@ -262,7 +266,6 @@ final class Product {
 
     /** The first column of a block. */
     private int column(int block) {
-        int width = Gemm.width(tools.target);
         return (int) Math.min(shape.columns, (long) Math.ceilDiv(shape.columns, width) * block / columnBlocks * width);
     }
 }

@@ -1,5 +1,7 @@
 package dev.onward.cpu;
 
+import java.util.List;
+
 /**
  * A table in native memory of the rows that a {@link Tile} computes: for each, the offset of its left operand and of its
  * result. Copies of the first entry lie before it, and fill up the first tile where the rows do not make whole ones.
@@ -18,11 +20,11 @@ final class RowList {
 
     /** A list of evenly spaced rows, which lives as long as the job. */
     static long even(Job job, int rows, long leftPitch, long resultPitch) {
-        long list = job.allocate(bytes(rows));
-        for (int row = 0; row < rows; row++) {
-            set(list, row, row * leftPitch, row * resultPitch);
-        }
-        return list;
+        return job.table(List.of(rows, leftPitch, resultPitch), bytes(rows), list -> {
+            for (int row = 0; row < rows; row++) {
+                set(list, row, row * leftPitch, row * resultPitch);
+            }
+        });
     }
 
     static void set(long list, int row, long left, long result) {

@@ -1,5 +1,6 @@
 package dev.onward.cpu;
 
+import java.util.List;
 import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
 
@@ -23,19 +24,20 @@ record Terms(int depth, long first, int runs, long table) {
         int[] starts = IntStream.range(0, depth)
                 .filter(term -> term == 0 || gap.applyAsLong(term) != 0)
                 .toArray();
-        long table = job.allocate((long) starts.length * RUN);
-        for (int run = 0; run < starts.length; run++) {
-            long end = run + 1 < starts.length ? starts[run + 1] : depth;
-            write(
-                    table + (long) run * RUN,
-                    end * Float.BYTES,
-                    offsets.applyAsLong(starts[run]) - (long) starts[run] * Float.BYTES);
-        }
+        long table = job.table(null, (long) starts.length * RUN, entries -> {
+            for (int run = 0; run < starts.length; run++) {
+                long end = run + 1 < starts.length ? starts[run + 1] : depth;
+                long shift = offsets.applyAsLong(starts[run]) - (long) starts[run] * Float.BYTES;
+                write(entries + (long) run * RUN, end * Float.BYTES, shift);
+            }
+        });
         return new Terms(depth, offsets.applyAsLong(0), starts.length, table);
     }
 
-    static Terms adjacent(Job job, int depth) {
-        return of(job, depth, term -> (long) term * Float.BYTES);
+    static Terms adjacent(Job job, int from, int depth) {
+        long first = (long) from * Float.BYTES;
+        long table = job.table(List.of(from, depth), RUN, entry -> write(entry, (long) depth * Float.BYTES, first));
+        return new Terms(depth, first, 1, table);
     }
 
     static void write(long entry, long end, long shift) {

@@ -110,7 +110,7 @@ record Tile(int rows, int vectors, boolean streams) implements MicroKernel.Descr
 
     @Override
     public int ballast() {
-        return 30;
+        return rows > 1 ? 30 : 0;
     }
 
     /** A spilled sum or a load that stayed a call at least halves the speed. */

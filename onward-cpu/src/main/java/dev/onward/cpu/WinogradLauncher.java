@@ -150,7 +150,7 @@ final class WinogradLauncher implements Launcher {
             this.left = left;
             this.results = results;
             list = RowList.even(job, tallest, left.pitch(), results.pitch());
-            terms = Terms.adjacent(job, weights.inputs);
+            terms = Terms.adjacent(job, 0, weights.inputs);
             aheads = Ahead.forEachThread(job);
         }
 
