@@ -5,18 +5,17 @@ import dev.onward.Value;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /**
  * Runs one model's requests on its workers. A worker takes the oldest request and every waiting one that fits into a
- * batch with it, so a request never waits for company and batches grow with the load. One more thread joins the
- * next full batch while the workers' calls run, since on a GPU that copy takes about as long as the model.
+ * batch with it, so a request never waits for company and batches grow with the load.
  */
 final class Scheduler implements AutoCloseable {
     /** A call of the model. */
@@ -29,18 +28,13 @@ final class Scheduler implements AutoCloseable {
     private final Metrics metrics;
     private final Deque<Job> waiting = new ArrayDeque<>();
     private final List<Thread> workers = new ArrayList<>();
-    private final int mostCalls;
-    private final Semaphore calls;
-    private int busy;
     private boolean closed;
 
     Scheduler(ServedModel model, Call call, int workerCount, Metrics metrics) {
         this.model = model;
         this.call = call;
         this.metrics = metrics;
-        this.mostCalls = workerCount;
-        this.calls = new Semaphore(workerCount, true);
-        for (int i = 0; i < workerCount + (model.batches() ? 1 : 0); i++) {
+        for (int i = 0; i < workerCount; i++) {
             workers.add(Thread.ofPlatform().name("onward-serve-" + model.name()).start(this::work));
         }
     }
@@ -81,21 +75,14 @@ final class Scheduler implements AutoCloseable {
         for (List<Job> jobs = next(); !jobs.isEmpty(); jobs = next()) {
             jobs.forEach(job -> metrics.waited(model.name(), job.queuedAt));
             execute(jobs, batch);
-            synchronized (this) {
-                busy--;
-            }
         }
     }
 
     /** Waits for work, and returns none once this is closed. */
     private synchronized List<Job> next() {
-        while (!closed || !waiting.isEmpty()) {
-            List<Job> jobs = oldestBatch();
-            if (!jobs.isEmpty() && (busy < mostCalls || closed || rows(jobs) == model.batchRows())) {
-                jobs.forEach(waiting::remove);
-                busy++;
-                notifyAll();
-                return jobs;
+        while (waiting.isEmpty()) {
+            if (closed) {
+                return List.of();
             }
             try {
                 wait();
@@ -103,26 +90,18 @@ final class Scheduler implements AutoCloseable {
                 // Only closing ends a worker.
             }
         }
-        return List.of();
-    }
-
-    private List<Job> oldestBatch() {
-        List<Job> jobs = new ArrayList<>();
-        long room = model.batchRows();
-        for (Job job : waiting) {
-            if (jobs.isEmpty() || (job.rows <= room && job.canJoin(jobs.getFirst()))) {
-                jobs.add(job);
-                room -= job.rows;
-            }
-            if (room <= 0 || !model.batches()) {
-                break;
+        Job first = waiting.remove();
+        List<Job> jobs = new ArrayList<>(List.of(first));
+        long room = model.batchRows() - first.rows;
+        for (Iterator<Job> others = waiting.iterator(); model.batches() && room > 0 && others.hasNext(); ) {
+            Job other = others.next();
+            if (other.rows <= room && other.canJoin(first)) {
+                others.remove();
+                jobs.add(other);
+                room -= other.rows;
             }
         }
         return jobs;
-    }
-
-    private static long rows(List<Job> jobs) {
-        return jobs.stream().mapToLong(job -> job.rows).sum();
     }
 
     /** A batch that fails runs again one request at a time, so that only the bad ones fail. */
@@ -145,32 +124,24 @@ final class Scheduler implements AutoCloseable {
     private List<Map<String, Tensor>> results(List<Job> jobs, Batch batch) {
         Job first = jobs.getFirst();
         Deadline deadline = first.deadline;
+        long rows = 0;
         for (Job job : jobs) {
             deadline = job.deadline.nanosLeft() < deadline.nanosLeft() ? job.deadline : deadline;
+            rows += job.rows;
         }
-        long rows = rows(jobs);
-        if (!model.batches() || rows == 0 || rows > model.batchRows()) {
-            return List.of(callInTurn(first.inputs, deadline, 1));
-        }
-        int padded = model.padded((int) rows);
-        Map<String, Value> inputs = padded == first.rows ? first.inputs : batch.join(jobs, padded);
-        return Batch.part(callInTurn(inputs, deadline, jobs.size()), jobs, padded);
-    }
-
-    private Map<String, Tensor> callInTurn(Map<String, Value> inputs, Deadline deadline, int requests) {
-        try {
-            if (deadline.nanosLeft() <= 0 || !calls.tryAcquire(deadline.nanosLeft(), TimeUnit.NANOSECONDS)) {
-                throw deadline.missed();
-            }
-        } catch (InterruptedException _) {
+        if (deadline.nanosLeft() <= 0) {
             throw deadline.missed();
         }
         long start = System.nanoTime();
         try {
-            return call.run(inputs, deadline);
+            if (!model.batches() || rows == 0 || rows > model.batchRows()) {
+                return List.of(call.run(first.inputs, deadline));
+            }
+            int padded = model.padded((int) rows);
+            Map<String, Value> inputs = padded == first.rows ? first.inputs : batch.join(jobs, padded);
+            return Batch.part(call.run(inputs, deadline), jobs, padded);
         } finally {
-            calls.release();
-            metrics.ran(model.name(), requests, start);
+            metrics.ran(model.name(), jobs.size(), start);
         }
     }
 

@@ -103,18 +103,6 @@ class ServerQueueTest {
     }
 
     @Test
-    void aFullBatchIsJoinedWhileTheWorkerIsBusy() {
-        try (Served served = squares(LoadOptions.on(Device.cpu()), 2, 16)) {
-            var replies = queueUp(served, query("INT64", "[1]", "[2]"));
-            replies.add(served.submit(query("INT64", "[1]", "[3]")));
-            served.awaitMetric("onward_queue_seconds_count{model='m'} 3");
-            gate.complete(null);
-            assertThat(data(replies)).containsExactly("[1],[49]", "[1],[4]", "[1],[9]");
-            served.awaitMetric("onward_batch_requests_count{model='m'} 2");
-        }
-    }
-
-    @Test
     void aModelWithoutRowsIsNotBatched() {
         LoadOptions options = LoadOptions.on(Device.cpu());
         try (Model fixed = Served.model(options, Port.tensor("x", ElementType.INT64, 1), (_, x) -> x.getFirst())) {
