@@ -128,7 +128,7 @@ public abstract class Walk<S extends Step> {
             throw new StepFailure(origin, inputs, e.getMessage(), e);
         } catch (ArithmeticException e) {
             throw new StepFailure(origin, inputs, "a size or an attribute is out of range", e);
-        } catch (IndexOutOfBoundsException | NoSuchElementException e) {
+        } catch (IndexOutOfBoundsException | NoSuchElementException | IllegalArgumentException e) {
             throw new StepFailure(origin, inputs, "the ranks of the inputs and the attributes do not fit together", e);
         }
     }

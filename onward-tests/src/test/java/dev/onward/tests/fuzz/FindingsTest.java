@@ -99,6 +99,16 @@ class FindingsTest {
     }
 
     @Test
+    void aRankTooLowToHaveSpatialAxesNamesTheNode() throws IOException {
+        Proto unpooling = graph(untyped("x i"), "y", node("MaxUnpool", "x i", "y"));
+        assertRefused(() -> run(unpooling, floats(1), longs(0)), "(MaxUnpool, opset 21): the ranks");
+        Path script = new Scripts(
+                        "def forward(self, x: Tensor) -> Tensor:\n" + "  return torch.__interpolate(x, None, 2.)")
+                .write(folder);
+        assertRefused(() -> run(script, OPTIONS, floats(1)), "the ranks");
+    }
+
+    @Test
     void oneLongTaskOfTheInterpreterIsStopped() {
         Proto graph = graph(
                 List.of(input("x", FLOAT32, 1)),

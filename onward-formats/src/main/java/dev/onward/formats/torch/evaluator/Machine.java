@@ -114,7 +114,7 @@ final class Machine {
             problem = "the rank or the type of a tensor is not known before the model runs";
         } catch (ArithmeticException _) {
             problem = "a size or a number is out of range";
-        } catch (IndexOutOfBoundsException | NoSuchElementException _) {
+        } catch (IndexOutOfBoundsException | NoSuchElementException | IllegalArgumentException _) {
             problem = "the ranks and the lengths of the arguments do not fit together";
         }
         throw new Failure(statement.place(), Text.of(problem));
