@@ -278,7 +278,8 @@ public final class GraphBuilder {
      * device, which waits for it.
      */
     public List<Expr> read(Val tensor) {
-        List<Expr> known = reads.get(tensor) instanceof List<Expr> earlier ? earlier : tensor.contents();
+        List<Expr> earlier = reads.get(tensor);
+        List<Expr> known = earlier != null ? earlier : tensor.contents();
         if (known != null) {
             return known;
         }

@@ -33,7 +33,7 @@ public enum Limit {
         this.value = value;
     }
 
-    /** @param what is too large if {@code found} is, such as {@code the archive}. It becomes text only then */
+    /** Refuses {@code what}, such as {@code the archive}, if it is past this limit. It becomes text only then. */
     public void require(Limits limits, long found, Object what) {
         require(limits, found, what, 1, unit);
     }

@@ -147,7 +147,9 @@ final class Edits {
     }
 
     private static String spelt(ByteBuffer bytes) {
-        return text(Notation.spell(bytes.array(), false));
+        byte[] written = new byte[bytes.capacity()];
+        bytes.get(0, written);
+        return text(Notation.spell(written, false));
     }
 
     private static String int32(int value) {
@@ -155,12 +157,12 @@ final class Edits {
     }
 
     private static String varint(long value) {
-        ByteBuffer bytes = buffer(CodedOutputStream.computeUInt64SizeNoTag(value));
+        byte[] bytes = new byte[CodedOutputStream.computeUInt64SizeNoTag(value)];
         try {
-            CodedOutputStream.newInstance(bytes.array()).writeUInt64NoTag(value);
+            CodedOutputStream.newInstance(bytes).writeUInt64NoTag(value);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        return spelt(bytes);
+        return spelt(ByteBuffer.wrap(bytes));
     }
 }

@@ -30,6 +30,7 @@ public final class Fuzzer {
             Target.valueOf(System.getProperty("target").toUpperCase(Locale.ROOT));
     private static final Path WORK = Path.of(System.getProperty("work"));
 
+    @SuppressWarnings("ArrayRecordComponent") // It is never compared.
     private record Attempt(byte[] input, Thread thread, long start) {}
 
     /** An input that starts with this is a script of {@link Edits}. Any other is a {@link Bundle}. */
@@ -62,8 +63,8 @@ public final class Fuzzer {
     @SuppressWarnings("FutureReturnValueIgnored") // The watch lasts as long as the process.
     public static void fuzzerInitialize() throws IOException {
         List<byte[]> samples = new ArrayList<>();
-        for (Path file; Files.exists(file = WORK.resolve("samples/sample" + samples.size())); ) {
-            samples.add(Files.readAllBytes(file));
+        for (int i = 0; Files.exists(WORK.resolve("samples/sample" + i)); i++) {
+            samples.add(Files.readAllBytes(WORK.resolve("samples/sample" + i)));
         }
         edits = new Edits(samples);
         Executors.newSingleThreadScheduledExecutor(Thread.ofPlatform().daemon().factory())

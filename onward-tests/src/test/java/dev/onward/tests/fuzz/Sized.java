@@ -249,12 +249,10 @@ enum Sized {
                 'tensor_values':{'v0':{'dtype':7,'sizes':[{'as_int':1},{'as_int':4},{'as_int':4},{'as_int':4}]}}},
                 'signature':{'input_specs':[{'user_input':1}],'output_specs':[{'user_output':1}]},
                 'module_call_graph':[{'signature':{'out_spec':'[1,{}]',
-                'in_spec':'[1,{\\'children_spec\\':[{\\'children_spec\\':[{}]},{}]}]'}}]}}""";
+                'in_spec':'[1,{\\'children_spec\\':[{\\'children_spec\\':[{}]},{}]}]'}}]}}""".formatted(value.apply(0), value.apply(n), nodes);
         return new Scripts("pass")
                 .with("archive_format", "pt2")
-                .with(
-                        "models/model.json",
-                        program.formatted(value.apply(0), value.apply(n), nodes).replace('\'', '"'))
+                .with("models/model.json", program.replace('\'', '"'))
                 .write(folder);
     }
 

@@ -86,9 +86,9 @@ final class Unrolling {
     private long ofCallee(Expression function, Map<String, @Nullable Object> variables) {
         if (function instanceof Expression.Attribute(Expression owner, String name)
                 && saved(owner, variables) instanceof Pickled.Instance object
-                && library.find(object.className()) instanceof Definition.ClassDef defined
-                && defined.methods().get(name) instanceof Definition.Def method) {
-            return ofCall(method, object);
+                && library.find(object.className()) instanceof Definition.ClassDef defined) {
+            Definition.Def method = defined.methods().get(name);
+            return method == null ? 0 : ofCall(method, object);
         }
         String path = function.path();
         return library.find(path) instanceof Definition.Def named
