@@ -97,11 +97,9 @@ final class Nvjpeg {
         image.setAtIndex(JAVA_LONG, 0, address);
         image.setAtIndex(JAVA_LONG, MOST_COMPONENTS, 3L * width);
         boolean decoded = false;
+        Worker worker = idle.poll();
         try {
-            Worker pooled = idle.poll();
-            Worker worker = pooled != null
-                    ? pooled
-                    : new Worker(create("nvjpegJpegStateCreate", handle), gpu.query("cuStreamCreate", NON_BLOCKING));
+            worker = worker != null ? worker : newWorker();
             boolean accepted = accepts(
                     "nvjpegDecode",
                     handle,
@@ -112,14 +110,26 @@ final class Nvjpeg {
                     image.address(),
                     worker.stream);
             gpu.call("cuStreamSynchronize", worker.stream);
-            idle.push(worker);
             decoded = accepted;
         } finally {
+            if (worker != null) {
+                idle.push(worker);
+            }
             if (!decoded) {
                 memory.free(address);
             }
         }
         return decoded ? Optional.of(new JpegDecoder.Pixels(memory, address, height, width)) : Optional.empty();
+    }
+
+    private Worker newWorker() {
+        long stream = gpu.query("cuStreamCreate", NON_BLOCKING);
+        try {
+            return new Worker(create("nvjpegJpegStateCreate", handle), stream);
+        } catch (RuntimeException e) {
+            gpu.call("cuStreamDestroy_v2", stream);
+            throw e;
+        }
     }
 
     /** Calls a function that returns a handle through its last argument. */
