@@ -1,5 +1,7 @@
 package dev.onward.plan;
 
+import dev.onward.passes.RowPruning;
+
 import dev.onward.backend.Claim;
 import dev.onward.backend.Unit;
 import dev.onward.ir.Node;
@@ -47,6 +49,7 @@ final class Optimiser {
             passes.addAll(
                     List.of(new ScaleFolding(), new PointwiseHoisting(), new ScaleFolding(), new ConcatNesting()));
             passes.addAll(compiler.backend.passes());
+passes.add(new RowPruning());
         }
         passes.add(this::claim);
         if (compiler.passes) {

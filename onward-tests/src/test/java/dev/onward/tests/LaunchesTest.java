@@ -1,5 +1,10 @@
 package dev.onward.tests;
 
+import dev.onward.ir.Dim;
+import dev.onward.ops.Activations;
+import dev.onward.ops.MatMuls;
+import dev.onward.ops.Normalisations;
+
 import dev.onward.Device;
 import dev.onward.DeviceOutputs;
 import dev.onward.DeviceTensor;
@@ -81,6 +86,24 @@ class LaunchesTest {
             outputs.tensor(1).close();
             assertThat(runs(model, "Share", x)).isPositive();
             assertThat(outputs.tensor(0).download()).isEqualTo(negated.reshape(2, 1, 2));
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource(Devices.FAST)
+    void onlyTheTokenThatIsReadIsComputed(Device device) {
+        Graphs.Definition head = (g, x) -> {
+            Val tokens = MatMuls.matmul(g, x.getFirst(), g.constant(random(1, 8, 40)));
+            Val normal = Normalisations.Moments.of(g, tokens, List.of(2)).standardise(tokens, 1e-5);
+            Val inner = Elementwise.unary(g, MatMuls.matmul(g, normal, g.constant(random(2, 40, 64))), Activations::gelu);
+            Val sum = Elementwise.binary(g, tokens, MatMuls.matmul(g, inner, g.constant(random(3, 64, 40))), Expr::add);
+            return Shapes.narrow(g, sum, 1, Dim.of(5), Dim.ONE);
+        };
+        Tensor input = random(4, 3, 50, 8);
+        Graphs.assertClose(Graphs.run(Devices.on(device), head, input), Graphs.reference(head, input), 1e-5);
+        try (Model model = Graphs.compile(Devices.on(device), head, input)) {
+            assertThat(model.profile(1, input).spans().stream().mapToLong(span -> span.step().multiplyAdds()).sum())
+                    .isEqualTo(3 * (8 * 40 + 2 * 40 * 64));
         }
     }
 
