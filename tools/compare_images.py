@@ -128,8 +128,8 @@ def steps_on_cpu(frame: Any, threads: int, seconds: float) -> None:
 
 
 def folder_on_cpu(detect: list[str], folder: Path, frame: Any, threads: int) -> None:
-    """Times from the first result to the last, so that neither side's loading counts."""
-    files = [folder / "jpegs" / f"{number:03}.jpg" for number in range(FOLDER_SIZE + 1)]
+    """Times from the second result to the last, so that neither side's loading counts."""
+    files = [folder / "jpegs" / f"{number:03}.jpg" for number in range(FOLDER_SIZE + 2)]
     files[0].parent.mkdir(exist_ok=True)
     for number, file in enumerate(files):
         cv2.imwrite(str(file), np.roll(frame, 16 * number, 1))
@@ -143,7 +143,7 @@ def folder_on_cpu(detect: list[str], folder: Path, frame: Any, threads: int) -> 
     for file in files:
         boxes(torch.from_numpy(network({"images": blob(cv2.imread(str(file)))})[0][0]))
         theirs.append(time.perf_counter())
-    each = [1000 * (times[-1] - times[0]) / FOLDER_SIZE for times in (theirs, ours)]
+    each = [1000 * (times[-1] - times[1]) / FOLDER_SIZE for times in (theirs, ours)]
     report("A 1080p JPEG of a folder by OpenCV and ONNX Runtime", *each)
 
 

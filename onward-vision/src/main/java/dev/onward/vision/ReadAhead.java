@@ -1,5 +1,8 @@
 package dev.onward.vision;
 
+import dev.onward.Device;
+import dev.onward.Limits;
+import dev.onward.LoadOptions;
 import dev.onward.OnwardException;
 import dev.onward.ops.Indices;
 import java.nio.file.Path;
@@ -23,7 +26,17 @@ final class ReadAhead {
 
     private ReadAhead() {}
 
-    static <R> void run(Task<R> task, List<Path> files, Consumer<Outcome<R>> report) {
+    /**
+     * Whether two batches should run side by side. The threads of one that has all the processors would keep waiting
+     * for whichever of them a decoder has displaced.
+     */
+    static boolean suitsPairs(LoadOptions options) {
+        return options.device().kind() == Device.Kind.CPU
+                && options.threads() >= Math.max(2, Runtime.getRuntime().availableProcessors())
+                && options.limits().equals(Limits.DEFAULT);
+    }
+
+    static <R> void run(Task<R> task, boolean inPairs, List<Path> files, Consumer<Outcome<R>> report) {
         int threads = Math.min(MOST_THREADS, Runtime.getRuntime().availableProcessors());
         Deque<Pending> pending = new ArrayDeque<>();
         Iterator<Path> rest = files.iterator();
@@ -40,11 +53,30 @@ final class ReadAhead {
                                     pool)));
                 }
                 List<Pending> batch = pending.stream().limit(task.batch()).toList();
+                List<Pending> second = pending.stream()
+                        .skip(task.batch())
+                        .limit(inPairs ? task.batch() : 0)
+                        .toList();
+                CompletableFuture<List<Outcome<R>>> beside = second.isEmpty()
+                        ? CompletableFuture.completedFuture(List.of())
+                        : CompletableFuture.supplyAsync(() -> outcomes(task, second), pool);
                 outcomes(task, batch).forEach(report);
-                batch.forEach(_ -> close(pending.remove()));
+                joined(beside).forEach(report);
+                Indices.join(batch, second).forEach(_ -> close(pending.remove()));
             }
         } finally {
             pending.forEach(ReadAhead::close);
+        }
+    }
+
+    private static <T> T joined(CompletableFuture<T> result) {
+        try {
+            return result.join();
+        } catch (CompletionException e) {
+            if (e.getCause() instanceof Error error) {
+                throw error;
+            }
+            throw e.getCause() instanceof RuntimeException cause ? cause : e;
         }
     }
 

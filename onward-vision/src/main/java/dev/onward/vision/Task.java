@@ -55,6 +55,7 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
 
     private final List<String> labels;
     private final int batch;
+    private final boolean inPairs;
 
     /** @param outputs how many tensors the head gives for a batch of some size */
     Task(Path file, TaskOptions options, int mostByDefault, IntFunction<Integer> outputs, Head head) {
@@ -68,6 +69,7 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
         this.limits = options.load.limits();
         this.labels = card.labels();
         this.batch = card.batch();
+        this.inPairs = ReadAhead.suitsPairs(options.load);
         Steps steps = card.steps();
         var settings = new Detections.Settings(
                 card.layout(), options.score, options.overlap, Objects.requireNonNullElse(options.most, mostByDefault));
@@ -195,7 +197,7 @@ public abstract sealed class Task<R> implements AutoCloseable permits Classifier
      * file that fails does not stop the others.
      */
     public void runAll(List<Path> files, Consumer<Outcome<R>> report) {
-        ReadAhead.run(this, files, report);
+        ReadAhead.run(this, inPairs, files, report);
     }
 
     @Override
