@@ -57,8 +57,7 @@ record Shipment(String identity, String model, Map<String, List<Broadcast<byte[]
         }
     }
 
-    private static Set<Path> files(Path model, Path folder, Path root, List<String> extraFiles)
-            throws IOException {
+    private static Set<Path> files(Path model, Path folder, Path root, List<String> extraFiles) throws IOException {
         Set<Path> files = new TreeSet<>(List.of(model));
         extraFiles.forEach(name -> files.add(folder.resolve(name).normalize()));
         for (Path file : files) {
