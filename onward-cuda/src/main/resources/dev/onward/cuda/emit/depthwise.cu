@@ -69,8 +69,8 @@ DEVICE void compute_input(const Problem& p, const Tile& tile, char* staged) {
     uint4 rows[TOGETHER][2][K_STEPS];
     UNROLL for (int t = 0; t < TOGETHER; t++) UNROLL for (int h = 0; h < 2; h++) if (turn + t < TURNS) {
       pixel[t][h] = tile.pixel(p, first_of(t) + 8 * h + lane / 4);
-      const uint4* from = (const uint4*)(p.input + max(pixel[t][h], 0) * (u32)p.input_pitch) + part;
-      UNROLL for (int k = 0; k < K_STEPS; k++) rows[t][h][k] = 32 * k + 32 <= DEPTH || 32 * k + 8 * part < DEPTH ? from[4 * k] : uint4{};
+      const uint4* from = (const uint4*)(p.input + pixel[t][h] * (u32)p.input_pitch) + part;
+      UNROLL for (int k = 0; k < K_STEPS; k++) rows[t][h][k] = pixel[t][h] >= 0 && (32 * k + 32 <= DEPTH || 32 * k + 8 * part < DEPTH) ? from[4 * k] : uint4{};
     }
     UNROLL for (int t = 0; t < TOGETHER; t++) if (turn + t < TURNS && first_of(t) < IH * IW) {
       float sums[4][4];
