@@ -18,7 +18,7 @@ public final class Limits {
     /** Above what real models need. Memory is limited only by the device, and a call may take any time. */
     public static final Limits DEFAULT = new Limits();
 
-    /** Readers recurse, so nesting stays within what a thread's stack of the usual size holds. */
+    /** Readers recurse, and this many levels fit a stack of 2 MiB. */
     private static final int DEEPEST = 500;
 
     /** An image of four 16-bit channels then still fits an array. */
@@ -60,7 +60,7 @@ public final class Limits {
         return copy;
     }
 
-    /** How deep a file may nest messages, subgraphs, modules, calls, expressions or containers. At most 500. */
+    /** How deep a file may nest messages, subgraphs, modules, calls, expressions or containers. At most 500. The default fits the usual stack of 1 MiB; for more, give the thread 2 MiB. */
     public Limits withNesting(int levels) {
         Limits copy = copy();
         copy.nesting = (int) within(levels, DEEPEST, "levels of nesting");

@@ -16,6 +16,7 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -90,16 +91,23 @@ class LimitsTest {
 
     @ParameterizedTest
     @CsvSource({
-        "NESTED_SUBGRAPHS, 164",
-        "NESTED_FUNCTIONS, 499",
-        "NESTED_EXPRESSIONS, 160",
-        "NESTED_CALLS, 490",
-        "NESTED_CONTAINERS, 499"
+        "NESTED_SUBGRAPHS, 98, 300, 1",
+        "NESTED_FUNCTIONS, 299, 300, 1",
+        "NESTED_EXPRESSIONS, 95, 300, 1",
+        "NESTED_CALLS, 295, 300, 1",
+        "NESTED_CONTAINERS, 299, 300, 1",
+        "NESTED_SUBGRAPHS, 164, 500, 2",
+        "NESTED_FUNCTIONS, 499, 500, 2",
+        "NESTED_EXPRESSIONS, 160, 500, 2",
+        "NESTED_CALLS, 490, 500, 2",
+        "NESTED_CONTAINERS, 499, 500, 2"
     })
-    void theDeepestNestingFitsTheStack(Sized kind, int depth) throws IOException {
+    void theDeepestNestingFitsTheStatedStack(Sized kind, int depth, int limit, long mebibytes) throws IOException {
         Path file = kind.write(folder, depth);
-        assertThatCode(() -> Growth.open(file, USUAL.withLimits(Limits.DEFAULT.withNesting(500))))
-                .doesNotThrowAnyException();
+        LoadOptions options = USUAL.withLimits(Limits.DEFAULT.withNesting(limit));
+        FutureTask<Void> opening = new FutureTask<>(() -> Growth.open(file, options), null);
+        Thread.ofPlatform().stackSize(mebibytes << 20).start(opening);
+        assertThatCode(opening::get).doesNotThrowAnyException();
     }
 
     /** Computed afresh for each reader, these would take 2^40 steps. */
