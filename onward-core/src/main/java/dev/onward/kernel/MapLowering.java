@@ -6,9 +6,7 @@ import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.Fold;
 import dev.onward.ir.Op;
-import dev.onward.ir.Prim;
 import dev.onward.ir.Rewriter;
-import dev.onward.ir.Scalar;
 import dev.onward.ir.Symbol;
 import dev.onward.ir.Term;
 import dev.onward.ir.Type;
@@ -50,7 +48,8 @@ public abstract sealed class MapLowering permits MapLoops, MapThreads {
 
     /** The kernel that writes a map to a view. */
     public static Call lower(Op.Map map, View output, Function<Val, View> storage, Schedule schedule) {
-        MapLowering lowering = schedule == Schedule.LOOPS ? new MapLoops(map, output, storage) : new MapThreads(map, output, storage);
+        MapLowering lowering =
+                schedule == Schedule.LOOPS ? new MapLoops(map, output, storage) : new MapThreads(map, output, storage);
         lowering.mergeAxes();
         return lowering.lower();
     }

@@ -1,25 +1,17 @@
 package dev.onward.kernel;
 
 import dev.onward.ir.Axes;
-import dev.onward.ir.Cost;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.Fold;
 import dev.onward.ir.Op;
-import dev.onward.ir.Prim;
 import dev.onward.ir.Rewriter;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Symbol;
-import dev.onward.ir.Term;
-import dev.onward.ir.Type;
 import dev.onward.ir.Val;
 import dev.onward.ir.Walker;
 import dev.onward.kernel.Operand.Local;
-import dev.onward.ops.Indices;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -32,6 +24,7 @@ final class MapThreads extends MapLowering {
     private static final int MANY = 1 << 14;
     /** Beyond this a thread has enough to do with one element. */
     private static final int LARGEST_COST_IN_A_RUN = 1024;
+
     private static final int MOST_PARTS_IN_A_RUN = 100;
     private static final int FEWEST_TEAMS = 128;
 

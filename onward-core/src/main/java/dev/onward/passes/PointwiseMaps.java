@@ -1,7 +1,5 @@
 package dev.onward.passes;
 
-import java.util.Map;
-
 import dev.onward.ElementType;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;

@@ -34,7 +34,8 @@ public final class RowPruning implements Pass {
                 Val part = pruned.get(load.tensor());
                 return part == null
                         ? super.load(load)
-                        : part.at(Indices.zip(applyDims(load.index()), part.shape(), (at, size) -> size.is(1) ? Dim.ZERO : at));
+                        : part.at(Indices.zip(
+                                applyDims(load.index()), part.shape(), (at, size) -> size.is(1) ? Dim.ZERO : at));
             }
         };
         List<Node> nodes = new ArrayList<>();
@@ -73,7 +74,8 @@ public final class RowPruning implements Pass {
                 continue;
             }
             Op.Map map = (Op.Map) node.op();
-            for (Term.Load load : Walker.loads(need.isEmpty() ? map.body() : map.at(at(map.axes().index(), need)))) {
+            for (Term.Load load : Walker.loads(
+                    need.isEmpty() ? map.body() : map.at(at(map.axes().index(), need)))) {
                 Map<Integer, Dim> fixed = fixedPositions(load);
                 reads.computeIfAbsent(load.tensor(), _ -> fixed).entrySet().retainAll(fixed.entrySet());
             }
@@ -104,11 +106,15 @@ public final class RowPruning implements Pass {
                 : null;
     }
 
-    private static Val part(GraphBuilder g, Node node, Map<Integer, Dim> need, Rewriter redirect, Map<Val, Val> pruned) {
+    private static Val part(
+            GraphBuilder g, Node node, Map<Integer, Dim> need, Rewriter redirect, Map<Val, Val> pruned) {
         Pattern.MatMul product = product(node);
         if (product == null) {
             Op.Map map = (Op.Map) node.op();
-            return g.map(node.output().element(), shape(node.output(), need), index -> redirect.apply(map.at(at(index, need))));
+            return g.map(
+                    node.output().element(),
+                    shape(node.output(), need),
+                    index -> redirect.apply(map.at(at(index, need))));
         }
         Val left = product.left();
         Val known = pruned.get(left);

@@ -52,7 +52,9 @@ final class Compiler {
         Set<Val> needed = new HashSet<>(region.results());
         upload(region.results(), plan);
         List<Plan.Step> steps = new ArrayList<>();
-        List<Node> nodes = passes ? SharedResults.apply(HostReads.apply(withoutUnusedLists(region)), region.results()) : withoutUnusedLists(region);
+        List<Node> nodes = passes
+                ? SharedResults.apply(HostReads.apply(withoutUnusedLists(region)), region.results())
+                : withoutUnusedLists(region);
         for (int end = nodes.size(), start; end > 0; end = start) {
             start = end - 1;
             Plan.Task task;

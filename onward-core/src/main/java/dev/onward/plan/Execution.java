@@ -181,7 +181,8 @@ final class Execution implements AutoCloseable {
             }
             case Op.Share(List<Dim> shape) -> {
                 Datum.Array whole = ((Datum.Array) inputs.getFirst()).retain();
-                yield List.of(new Datum.Array(whole.chunk, whole.type, frame.host().evaluate(shape), null));
+                yield List.of(
+                        new Datum.Array(whole.chunk, whole.type, frame.host().evaluate(shape), null));
             }
             case Op.Host host ->
                 host.function().apply(inputs.stream().map(transfers::peek).toList()).stream()

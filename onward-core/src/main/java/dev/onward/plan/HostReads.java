@@ -60,7 +60,7 @@ final class HostReads {
 
     /** Floats stay on the device, whose functions may round otherwise than the host's. */
     private static boolean isExact(Op.Map map) {
- return !map.body().hasFold()
+        return !map.body().hasFold()
                 && !map.body().canFail()
                 && Walker.parts(map.body()).stream()
                         .noneMatch(part -> part.type().isFloat());
@@ -99,7 +99,9 @@ final class HostReads {
         protected Expr load(Term.Load load) {
             Val tensor = load.tensor();
             // A large tensor that is finished is fetched once, and then serves many reads.
-Op.Map map = unfinished.contains(tensor) || tensor.count().isAtMost(Dim.of(LARGEST_INLINED)) ? maps.get(tensor) : null;
+            Op.Map map = unfinished.contains(tensor) || tensor.count().isAtMost(Dim.of(LARGEST_INLINED))
+                    ? maps.get(tensor)
+                    : null;
             failed |= ++loads > MOST_LOADS || (map == null && unfinished.contains(tensor));
             if (failed) {
                 return Expr.literal(tensor.scalar(), 0);

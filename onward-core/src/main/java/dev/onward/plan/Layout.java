@@ -15,7 +15,11 @@ import org.jspecify.annotations.Nullable;
  * @param rowAxis the contiguous axis, or in a looser demand {@link #ANY} or {@link #LINES}
  * @param claim the kernel that asks for it, if that decides the gaps between new rows
  */
-record Layout(ElementType type, int rowAxis, int alignment, @Nullable Claim claim) {
+record Layout(
+        ElementType type,
+        int rowAxis,
+        int alignment,
+        @Nullable Claim claim) {
     static final int ANY = -1;
     static final int LINES = -2;
 

@@ -1,7 +1,5 @@
 package dev.onward.plan;
 
-import dev.onward.passes.RowPruning;
-
 import dev.onward.backend.Claim;
 import dev.onward.backend.Unit;
 import dev.onward.ir.Node;
@@ -16,6 +14,7 @@ import dev.onward.passes.MapFusion;
 import dev.onward.passes.NormFolding;
 import dev.onward.passes.Pass;
 import dev.onward.passes.PointwiseHoisting;
+import dev.onward.passes.RowPruning;
 import dev.onward.passes.ScaleFolding;
 import dev.onward.passes.Stretch;
 import java.util.ArrayList;
@@ -49,7 +48,7 @@ final class Optimiser {
             passes.addAll(
                     List.of(new ScaleFolding(), new PointwiseHoisting(), new ScaleFolding(), new ConcatNesting()));
             passes.addAll(compiler.backend.passes());
-passes.add(new RowPruning());
+            passes.add(new RowPruning());
         }
         passes.add(this::claim);
         if (compiler.passes) {

@@ -26,7 +26,9 @@ final class SharedResults {
             read.addAll(node.inputs());
             if (node.op() instanceof Op.Control) {
                 node.outputs().forEach(output -> sources.put(output, output));
-            } else if (node.inputs().size() == 1 && sources.containsKey(node.inputs().getFirst()) && isReshape(node)) {
+            } else if (node.inputs().size() == 1
+                    && sources.containsKey(node.inputs().getFirst())
+                    && isReshape(node)) {
                 sources.put(node.output(), sources.get(node.inputs().getFirst()));
             }
         }
@@ -35,7 +37,8 @@ final class SharedResults {
         for (Node node : nodes) {
             Val source = node.op() instanceof Op.Map ? sources.get(node.output()) : null;
             if (source != null && !read.contains(node.output()) && results.contains(node.output())) {
-                shared.add(new Node(new Op.Share(node.output().shape()), List.of(source), node.outputs(), node.origin()));
+                shared.add(
+                        new Node(new Op.Share(node.output().shape()), List.of(source), node.outputs(), node.origin()));
             } else {
                 kept.add(node);
             }
@@ -45,7 +48,8 @@ final class SharedResults {
     }
 
     private static boolean isReshape(Node node) {
-        if (!(node.op() instanceof Op.Map map) || !(map.body().term() instanceof Term.Load(Val source, List<Dim> index))) {
+        if (!(node.op() instanceof Op.Map map)
+                || !(map.body().term() instanceof Term.Load(Val source, List<Dim> index))) {
             return false;
         }
         Val output = node.output();

@@ -102,8 +102,7 @@ final class Gemm {
         for (; rows == 1 && at + SINGLE_VECTORS <= vectors; at += SINGLE_VECTORS) {
             run(single, a, list, 1, 1, terms, b + at * pitch, first, mask, c, at);
         }
-        if (vectors - at >= widest
- && terms.runs() == 1 && (ahead != null || (rows < MANY_ROWS && rows % ROWS != 0))) {
+        if (vectors - at >= widest && terms.runs() == 1 && (ahead != null || (rows < MANY_ROWS && rows % ROWS != 0))) {
             // Tall tiles, and then up to two short ones.
             int filled = Math.max(FEWEST_ROWS, rows + rows % 2);
             int lows = filled % ROWS == 0 ? 0 : filled % ROWS == FEWEST_ROWS ? 1 : 2;

@@ -78,7 +78,9 @@ final class Product {
         heavy = (long) depth.terms() * shape.columns * Float.BYTES > tools.target.cacheBytes() / 4;
         staged = shape.groups > 1 && shape.columns % tools.target.lanes() != 0;
         // Where each task copies an operand, there are no more of them than balance needs.
-        int each = left instanceof Left.Copied || right.needsScratch() ? 2 : Math.clamp(MOST_TASKS / threads, 2, TASKS_PER_THREAD);
+        int each = left instanceof Left.Copied || right.needsScratch()
+                ? 2
+                : Math.clamp(MOST_TASKS / threads, 2, TASKS_PER_THREAD);
         int wanted = Math.ceilDiv(threads == 1 ? 1 : threads * each, shape.items);
         rowBlocks = rowBlocks(threads, wanted, staged ? 1 : shape.groups * widths);
         int missing = Math.ceilDiv(heavy ? wanted : Math.min(wanted, threads), rowBlocks);
@@ -131,7 +133,8 @@ final class Product {
             int height = Math.clamp(tools.target.cacheBytes() * 3L / 4 / row, FEWEST_ROWS, MOST_ROWS_WHEN_HEAVY);
             blocks = Math.max(Math.ceilDiv(shape.rows, height), Math.ceilDiv(Math.min(wanted, threads), across));
         } else {
-            int height = Math.clamp(2 * STRIP_BYTES / (row + (long) shape.columns * Float.BYTES), FEWEST_ROWS, MOST_ROWS);
+            int height =
+                    Math.clamp(2 * STRIP_BYTES / (row + (long) shape.columns * Float.BYTES), FEWEST_ROWS, MOST_ROWS);
             blocks = Math.max(wanted, Math.ceilDiv(shape.rows, height));
         }
         int most = Math.max(1, shape.rows / (2 * Gemm.ROWS));

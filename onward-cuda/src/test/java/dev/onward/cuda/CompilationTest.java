@@ -1,10 +1,5 @@
 package dev.onward.cuda;
 
-import dev.onward.backend.Joint;
-import dev.onward.ir.Pointwise;
-import java.util.ArrayList;
-import java.util.Collections;
-
 import static dev.onward.ElementType.FLOAT32;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.abort;
@@ -14,6 +9,7 @@ import dev.onward.OnwardException;
 import dev.onward.Precision;
 import dev.onward.Tensor;
 import dev.onward.backend.Claim;
+import dev.onward.backend.Joint;
 import dev.onward.cuda.compile.Choices;
 import dev.onward.cuda.compile.KernelCache;
 import dev.onward.cuda.compile.Library;
@@ -27,6 +23,7 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.Fold;
 import dev.onward.ir.Op;
 import dev.onward.ir.Pattern;
+import dev.onward.ir.Pointwise;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Symbol;
 import dev.onward.ir.Type;
@@ -39,6 +36,8 @@ import dev.onward.kernel.Schedule;
 import dev.onward.kernel.View;
 import dev.onward.ops.Activations;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
@@ -65,14 +64,15 @@ class CompilationTest {
         Nvrtc nvrtc = nvrtc();
         Chip chip = new Chip(capability, 100);
         Library library = new Library();
-Choices choices = new Choices(new KernelCache(cache, 0), "any", false);
-Products products = new Products(new Products.Setting(chip, precision, choices, new AtomicBoolean()), library, _ -> 0);
-addConvolution(products);
-boolean narrow = precision == Precision.FP16 || precision == Precision.BF16;
-if (narrow) {
-addExpandedDepthwise(products);
-addAttention(products);
-}
+        Choices choices = new Choices(new KernelCache(cache, 0), "any", false);
+        Products products =
+                new Products(new Products.Setting(chip, precision, choices, new AtomicBoolean()), library, _ -> 0);
+        addConvolution(products);
+        boolean narrow = precision == Precision.FP16 || precision == Precision.BF16;
+        if (narrow) {
+            addExpandedDepthwise(products);
+            addAttention(products);
+        }
         Val x = Val.of(new Type.Array(ElementType.FLOAT16, Dim.list(64, 1024)));
         addMap(library, x, index -> x.at(index).tanh().to(Scalar.I64).div(3).to(Scalar.F32));
         addMap(
@@ -114,10 +114,14 @@ addAttention(products);
             int channels = size == 1 ? 40 : 1;
             Val weights = Val.constant(Tensor.of(new float[40 * channels * size * size], 40, channels, size, size));
             Window.Axis axis = Window.Axis.of(size, 1, size / 2);
-            Claim claim = products.claim(new Pattern.Conv(image, weights, null, Window.of(axis, axis), 40 / channels), image);
+            Claim claim =
+                    products.claim(new Pattern.Conv(image, weights, null, Window.of(axis, axis), 40 / channels), image);
             members.add(new Joint.Member(claim, Pointwise.identity(), image, size == 3));
         }
-        Products.join(members).compile(members.stream().map(member -> site(member.claim(), image, 1, 1)).toList());
+        Products.join(members)
+                .compile(members.stream()
+                        .map(member -> site(member.claim(), image, 1, 1))
+                        .toList());
     }
 
     private static void addAttention(Products products) {

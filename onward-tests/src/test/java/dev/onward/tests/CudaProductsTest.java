@@ -1,10 +1,9 @@
 package dev.onward.tests;
 
-import dev.onward.ElementType;
-
 import static dev.onward.tests.Graphs.random;
 
 import dev.onward.Device;
+import dev.onward.ElementType;
 import dev.onward.LoadOptions;
 import dev.onward.Precision;
 import dev.onward.Tensor;
@@ -156,7 +155,11 @@ class CudaProductsTest {
         float[] left = random(1, 200, 2048).toFloatArray();
         left[5] = Float.POSITIVE_INFINITY;
         left[2048 * 70] = Float.NaN;
-        Graphs.Definition product = (g, x) -> MatMuls.matmul(g, x.getFirst(), Elementwise.cast(g, g.constant(random(2, 2048, 96)), x.getFirst().element()));
+        Graphs.Definition product = (g, x) -> MatMuls.matmul(
+                g,
+                x.getFirst(),
+                Elementwise.cast(
+                        g, g.constant(random(2, 2048, 96)), x.getFirst().element()));
         Tensor input = Tensor.of(left, 200, 2048);
         Tensor found = Graphs.run(Devices.on(Device.cuda(0)), product, input);
         Tensor exact = Graphs.run(LoadOptions.on(Device.cpu()), product, input.convert(ElementType.FLOAT64));

@@ -1,9 +1,7 @@
 package dev.onward.tests;
 
-import dev.onward.ir.Dim;
-import dev.onward.ops.Activations;
-import dev.onward.ops.MatMuls;
-import dev.onward.ops.Normalisations;
+import static dev.onward.tests.Graphs.random;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.onward.Device;
 import dev.onward.DeviceOutputs;
@@ -13,21 +11,21 @@ import dev.onward.PlanStep;
 import dev.onward.Profile;
 import dev.onward.Tensor;
 import dev.onward.Value;
+import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.Val;
 import dev.onward.ir.Window;
+import dev.onward.ops.Activations;
 import dev.onward.ops.Convolutions;
 import dev.onward.ops.Elementwise;
+import dev.onward.ops.MatMuls;
+import dev.onward.ops.Normalisations;
 import dev.onward.ops.Shapes;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-
-import static dev.onward.tests.Graphs.random;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import java.io.IOException;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -63,7 +61,8 @@ class LaunchesTest {
             assertThat(model.run(x, few).tensor(0).toFloatArray()).containsExactly(7 + 112 + 96);
             assertThat(runs(model, "Read", x, few)).isZero();
             // Too large to be fetched whole.
-            assertThat(model.run(x, Tensor.of(many, 5000, 2)).tensor(0).toFloatArray()).containsExactly(4999 + 7);
+            assertThat(model.run(x, Tensor.of(many, 5000, 2)).tensor(0).toFloatArray())
+                    .containsExactly(4999 + 7);
         }
     }
 
@@ -95,14 +94,17 @@ class LaunchesTest {
         Graphs.Definition head = (g, x) -> {
             Val tokens = MatMuls.matmul(g, x.getFirst(), g.constant(random(1, 8, 40)));
             Val normal = Normalisations.Moments.of(g, tokens, List.of(2)).standardise(tokens, 1e-5);
-            Val inner = Elementwise.unary(g, MatMuls.matmul(g, normal, g.constant(random(2, 40, 64))), Activations::gelu);
+            Val inner =
+                    Elementwise.unary(g, MatMuls.matmul(g, normal, g.constant(random(2, 40, 64))), Activations::gelu);
             Val sum = Elementwise.binary(g, tokens, MatMuls.matmul(g, inner, g.constant(random(3, 64, 40))), Expr::add);
             return Shapes.narrow(g, sum, 1, Dim.of(5), Dim.ONE);
         };
         Tensor input = random(4, 3, 50, 8);
         Graphs.assertClose(Graphs.run(Devices.on(device), head, input), Graphs.reference(head, input), 1e-5);
         try (Model model = Graphs.compile(Devices.on(device), head, input)) {
-            assertThat(model.profile(1, input).spans().stream().mapToLong(span -> span.step().multiplyAdds()).sum())
+            assertThat(model.profile(1, input).spans().stream()
+                            .mapToLong(span -> span.step().multiplyAdds())
+                            .sum())
                     .isEqualTo(3 * (8 * 40 + 2 * 40 * 64));
         }
     }
@@ -144,7 +146,8 @@ class LaunchesTest {
                 DeviceOutputs outputs = model.run(image, image)) {
             Map<String, Tensor> expected = model.run(Value.list(a, a)).flattened();
             assertThat(outputs.names()).hasSize(2).containsExactlyElementsOf(expected.keySet());
-            expected.forEach((name, tensor) -> assertThat(outputs.tensor(name).download()).isEqualTo(tensor));
+            expected.forEach((name, tensor) ->
+                    assertThat(outputs.tensor(name).download()).isEqualTo(tensor));
         }
     }
 }

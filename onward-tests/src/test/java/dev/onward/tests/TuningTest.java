@@ -1,13 +1,12 @@
 package dev.onward.tests;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.onward.Device;
 import dev.onward.LoadOptions;
 import dev.onward.Model;
 import dev.onward.Tensor;
 import java.nio.file.Path;
-
-import static org.assertj.core.api.Assertions.assertThat;
-
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 

@@ -32,7 +32,7 @@ final class Approximations {
                 : switch (step.prim()) {
                     case EXP -> call("approximate_exp", x);
                     case SQRT -> call("approximate_root", x);
-case TANH -> call("approximate_tanh", x);
+                    case TANH -> call("approximate_tanh", x);
                     case ERF -> call("approximate_erf", x);
                     case DIV ->
                         x.get(1) instanceof Operand.Literal

@@ -32,7 +32,7 @@ final class AttentionLauncher implements Launcher {
 
     AttentionLauncher(AttentionClaim claim, Claim.Site site) {
         products = claim.products();
-products.walksForwards();
+        products.walksForwards();
         inputs = site.inputs();
         output = site.output();
         Pointwise scores = claim.attention().scores();

@@ -41,7 +41,7 @@ final class DepthwiseLauncher implements Launcher {
     DepthwiseLauncher(DepthwiseClaim claim, Claim.Site site, @Nullable Product first, Claim.Site firstSite) {
         Product product = claim.product();
         products = claim.products();
-products.walksForwards();
+        products.walksForwards();
         window = product.window(2);
         View input = firstSite.inputs().getFirst();
         output = site.output();

@@ -56,7 +56,8 @@ record PortableWork(
         double merged = tile.depthWarps() == 1 ? 0 : tile.depthWarps() * elements;
         double waves = Math.ceil(Math.ceil(blocks) / tile.blocksTogether(chip));
 
-        double throughput = Math.ceil(blocks) * (steps * (0.83 * math + 0.0036 * loaded) + 0.0023 * finished + 0.037 * merged);
+        double throughput =
+                Math.ceil(blocks) * (steps * (0.83 * math + 0.0036 * loaded) + 0.0023 * finished + 0.037 * merged);
         double traffic = 0.011 * blocks * steps * loaded;
         double latency = waves * (460 + 233 * steps + (117 * steps * math + 16 * finished) / tile.threads());
         double splitting = choice.splits() == 1 ? 0 : 3090 + 0.126 * choice.splits() * elements;

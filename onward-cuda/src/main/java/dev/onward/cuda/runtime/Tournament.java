@@ -1,14 +1,13 @@
 package dev.onward.cuda.runtime;
 
-import java.util.HashSet;
-import java.util.Set;
-
 import dev.onward.backend.Launch;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.IntStream;
 
 /**

@@ -1,12 +1,11 @@
 package dev.onward.cuda.compile;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
-
-import static org.assertj.core.api.Assertions.assertThat;
-
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -36,6 +35,8 @@ class ChoicesTest {
     @Test
     void tuningStartsAfresh() {
         open("one", true).save(Map.of("layer", "70"));
-        assertThat(open("one", true).shortlist(() -> "layer", RANKED)).startsWith(0, 1, 2).hasSizeLessThan(70);
+        assertThat(open("one", true).shortlist(() -> "layer", RANKED))
+                .startsWith(0, 1, 2)
+                .hasSizeLessThan(70);
     }
 }
