@@ -71,7 +71,7 @@ record HopperTiling(HopperWork work, int multiprocessors) {
                 && (columns == 32 || padded <= 1.35 * Math.ceilDiv(layer.columns(), 32) * 32)
                 && (layer.groups() == 1 || layer.columns() / layer.groups() % columns == 0)
                 && (work.nextColumns() == 0 || (columns >= layer.columns() && shape.split() == 1))
-                && shape.rows() * (shape.sharing() == Sharing.WEIGHTS ? 2 : 1) < layer.rows(shape.halo()) + 64
+                && (long) shape.rows() * (shape.sharing() == Sharing.WEIGHTS ? 2 : 1) < layer.rows(shape.halo()) + 64
                 && layer.inputRows(shape.rows(), shape.halo()) <= (shape.halo() ? 1024 : 256);
     }
 
