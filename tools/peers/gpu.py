@@ -31,7 +31,7 @@ def fp32_ways(settings: ModuleType, name: str, batch: int) -> dict[str, Callable
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     module, example = build(name, batch)
     module, example = module.cuda(), example.cuda()
-    traced = torch.jit.trace(module, example, check_trace=False)  # type: ignore[no-untyped-call]
+    traced = torch.jit.trace(module, example, check_trace=False)
     return {
         "frozen+graph": settings.graphed(torch.jit.optimize_for_inference(traced), example),
         "compile+graph": settings.graphed(torch.compile(module, options={"freezing": True}), example),

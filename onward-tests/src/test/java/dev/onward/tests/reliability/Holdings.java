@@ -3,6 +3,8 @@ package dev.onward.tests.reliability;
 import dev.onward.Device;
 import dev.onward.backend.Exhausted;
 import dev.onward.backend.Probe;
+import dev.onward.ir.Expr;
+import dev.onward.ir.Scalar;
 import dev.onward.tests.Devices;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
@@ -81,8 +83,12 @@ final class Holdings implements AutoCloseable {
         LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(50));
     }
 
+    /** What a cleaner or the weak table of expressions holds goes only in a collection after the one that finds it. */
     static long liveHeapBytes() {
-        collect();
+        for (int i = 0; i < 3; i++) {
+            var _ = Expr.of(Scalar.F32, i);
+            collect();
+        }
         return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
     }
 
