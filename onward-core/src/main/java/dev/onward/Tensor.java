@@ -6,9 +6,11 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
+import dev.onward.backend.HostBytes;
 import dev.onward.ir.Elements;
 import dev.onward.ir.Sizes;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
@@ -23,26 +25,29 @@ public final class Tensor implements Value {
     private final ElementType type;
     private final long[] shape;
     private final int count;
-    private final MemorySegment data;
+    private final List<MemorySegment> parts;
     private final List<String> strings;
     private final @Nullable BitSet rowsRead;
-
-    private Tensor(ElementType type, long[] shape, MemorySegment data, List<String> strings) {
-        this(type, shape, data, strings, null);
-    }
+    private volatile @Nullable MemorySegment joined;
 
     private Tensor(
-            ElementType type, long[] shape, MemorySegment data, List<String> strings, @Nullable BitSet rowsRead) {
+            ElementType type,
+            long[] shape,
+            List<MemorySegment> parts,
+            List<String> strings,
+            @Nullable BitSet rowsRead) {
         this.rowsRead = rowsRead;
         this.type = type;
         this.shape = shape.clone();
         this.count = Sizes.count(this.shape);
-        this.data = data.asReadOnly();
+        this.parts = parts;
         this.strings = strings;
-        boolean fits =
-                type == ElementType.STRING ? strings.size() == count : data.byteSize() == (long) count * type.bytes();
-        if (!fits) {
-            long found = type == ElementType.STRING ? strings.size() : data.byteSize() / type.bytes();
+        long bytes = 0;
+        for (MemorySegment part : parts) {
+            bytes += part.byteSize();
+        }
+        if (type == ElementType.STRING ? strings.size() != count : bytes != (long) count * type.bytes()) {
+            long found = type == ElementType.STRING ? strings.size() : bytes / type.bytes();
             throw new OnwardException("a " + this + " tensor needs " + count + " elements, but found " + found);
         }
     }
@@ -72,7 +77,7 @@ public final class Tensor implements Value {
     }
 
     public static Tensor of(List<String> values, long... shape) {
-        return new Tensor(ElementType.STRING, shape, MemorySegment.NULL, List.copyOf(values));
+        return new Tensor(ElementType.STRING, shape, List.of(), List.copyOf(values), null);
     }
 
     /** A tensor of any numeric type from the little-endian bytes of its elements. */
@@ -85,7 +90,34 @@ public final class Tensor implements Value {
         if (type == ElementType.STRING) {
             throw new OnwardException("a string tensor is made from strings, not from bytes");
         }
-        return new Tensor(type, shape, data, List.of());
+        return new Tensor(type, shape, List.of(data.asReadOnly()), List.of(), null);
+    }
+
+    /**
+     * Tensors of one type and equal other sizes, one after another along their first axis. Nothing is copied: a model
+     * reads each where it lies, which makes this the cheapest way to form a batch.
+     */
+    public static Tensor concatenate(List<Tensor> tensors) {
+        if (tensors.isEmpty() || tensors.getFirst().rank() == 0) {
+            throw new OnwardException("expected tensors with a first axis to concatenate, but found " + tensors);
+        }
+        Tensor first = tensors.getFirst();
+        long[] shape = first.shape();
+        shape[0] = 0;
+        List<MemorySegment> parts = new ArrayList<>();
+        List<String> strings = new ArrayList<>();
+        for (Tensor tensor : tensors) {
+            if (tensor.type != first.type
+                    || tensor.rank() != shape.length
+                    || !Arrays.equals(tensor.shape, 1, shape.length, shape, 1, shape.length)) {
+                throw new OnwardException(
+                        "expected tensors that differ only in their first size, but found " + first + " and " + tensor);
+            }
+            shape[0] += tensor.shape[0];
+            parts.addAll(tensor.parts);
+            strings.addAll(tensor.strings);
+        }
+        return new Tensor(first.type, shape, List.copyOf(parts), List.copyOf(strings), null);
     }
 
     public ElementType type() {
@@ -109,12 +141,27 @@ public final class Tensor implements Value {
         return count;
     }
 
-    /** The elements' little-endian bytes, read-only and not copied. */
+    /** The elements' little-endian bytes, read-only. Only those of a concatenation are copied, the first time. */
     public MemorySegment data() {
+        if (parts().size() == 1) {
+            return parts.getFirst();
+        }
+        MemorySegment whole = joined;
+        if (whole == null) {
+            MemorySegment copy = Elements.allocate(type, count);
+            new HostBytes(parts).slices(0, copy.byteSize(), (slice, at) -> copy.asSlice(at).copyFrom(slice));
+            whole = copy.asReadOnly();
+            joined = whole;
+        }
+        return whole;
+    }
+
+    /** The bytes of {@link #data} where they lie, which is in one place unless this is a concatenation. */
+    public List<MemorySegment> parts() {
         if (type == ElementType.STRING) {
             throw new OnwardException("expected a numeric tensor, but found " + this);
         }
-        return data;
+        return parts;
     }
 
     public List<String> strings() {
@@ -126,7 +173,7 @@ public final class Tensor implements Value {
 
     /** The same elements in another shape, not copied. */
     public Tensor reshape(long... newShape) {
-        return new Tensor(type, newShape, data, strings);
+        return new Tensor(type, newShape, parts, strings, null);
     }
 
     /**
@@ -137,7 +184,7 @@ public final class Tensor implements Value {
         if (rank() == 0 || rows.length() > shape[0]) {
             throw new OnwardException("expected rows of " + this + ", but found row " + (rows.length() - 1));
         }
-        return new Tensor(type, shape, data(), strings, (BitSet) rows.clone());
+        return new Tensor(type, shape, parts(), strings, (BitSet) rows.clone());
     }
 
     /** What {@link #readingOnly} has promised. */
@@ -152,22 +199,22 @@ public final class Tensor implements Value {
 
     /** The elements, converted as by {@link #convert}. */
     public float[] toFloatArray() {
-        return convert(ElementType.FLOAT32).data.toArray(JAVA_FLOAT_UNALIGNED);
+        return convert(ElementType.FLOAT32).data().toArray(JAVA_FLOAT_UNALIGNED);
     }
 
     /** The elements, converted as by {@link #convert}. */
     public double[] toDoubleArray() {
-        return convert(ElementType.FLOAT64).data.toArray(JAVA_DOUBLE_UNALIGNED);
+        return convert(ElementType.FLOAT64).data().toArray(JAVA_DOUBLE_UNALIGNED);
     }
 
     /** The elements, converted as by {@link #convert}. */
     public int[] toIntArray() {
-        return convert(ElementType.INT32).data.toArray(JAVA_INT_UNALIGNED);
+        return convert(ElementType.INT32).data().toArray(JAVA_INT_UNALIGNED);
     }
 
     /** The elements, converted as by {@link #convert}. */
     public long[] toLongArray() {
-        return convert(ElementType.INT64).data.toArray(JAVA_LONG_UNALIGNED);
+        return convert(ElementType.INT64).data().toArray(JAVA_LONG_UNALIGNED);
     }
 
     /** A copy of {@link #data}. */
@@ -182,7 +229,7 @@ public final class Tensor implements Value {
                 && type == that.type
                 && Arrays.equals(shape, that.shape)
                 && strings.equals(that.strings)
-                && data.mismatch(that.data) < 0;
+                && (type == ElementType.STRING || data().mismatch(that.data()) < 0);
     }
 
     @Override

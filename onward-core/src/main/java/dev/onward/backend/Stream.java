@@ -9,8 +9,11 @@ public interface Stream extends AutoCloseable {
     void upload(MemorySegment source, long address);
 
     /** Uploads only some stretches. What lies between them is arbitrary afterwards. */
-    default void upload(MemorySegment source, Stretches stretches, long address) {
-        stretches.between(0, source.byteSize(), (at, bytes) -> upload(source.asSlice(at, bytes), address + at));
+    default void upload(HostBytes source, Stretches stretches, long address) {
+        stretches.between(
+                0,
+                source.size(),
+                (offset, bytes) -> source.slices(offset, bytes, (slice, at) -> upload(slice, address + at)));
     }
 
     /** Waits for all earlier work, as {@link #finish} does, and for the copy. */

@@ -3,6 +3,7 @@ package dev.onward.plan;
 import dev.onward.ElementType;
 import dev.onward.Tensor;
 import dev.onward.Value;
+import dev.onward.backend.HostBytes;
 import dev.onward.backend.Probe;
 import dev.onward.backend.Stream;
 import dev.onward.backend.Stretches;
@@ -47,14 +48,15 @@ final class Transfers {
     }
 
     private Datum.Array upload(Tensor tensor) {
-        MemorySegment data = tensor.type() == ElementType.STRING
-                ? MemorySegment.ofArray(
-                        tensor.strings().stream().mapToInt(this::handle).toArray())
-                : tensor.data();
-        Chunk chunk = pool.take(data.byteSize());
+        HostBytes data = new HostBytes(
+                tensor.type() == ElementType.STRING
+                        ? List.of(MemorySegment.ofArray(
+                                tensor.strings().stream().mapToInt(this::handle).toArray()))
+                        : tensor.parts());
+        Chunk chunk = pool.take(data.size());
         Stretches needed = tensor.rowsRead()
                 .filter(_ -> tensor.count() > 0)
-                .map(rows -> Stretches.ofRows(rows, data.byteSize() / tensor.size(0)))
+                .map(rows -> Stretches.ofRows(rows, data.size() / tensor.size(0)))
                 .orElse(Stretches.ALL);
         stream.upload(data, needed, chunk.address);
         return new Datum.Array(chunk, tensor.type(), tensor.shape(), tensor);

@@ -3,66 +3,29 @@ package dev.onward.server;
 import dev.onward.ElementType;
 import dev.onward.Tensor;
 import dev.onward.Value;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 import org.eclipse.jetty.http.HttpStatus;
 
-/** Joins requests along their first axis, and parts the results again. It belongs to one worker. */
+/** Joins requests along their first axis, and parts the results again. */
 final class Batch {
-    /** From here on one core takes about as long to join a batch as a GPU to run it. */
-    private static final int PARALLEL_BYTES = 2 << 20;
+    private Batch() {}
 
-    private final Map<String, MemorySegment> buffers = new HashMap<>();
-
-    /** The joined inputs, which are valid until the next call. Rows beyond those of the jobs repeat the first. */
-    Map<String, Value> join(List<Job> jobs, int rows) {
+    /** The joined inputs, which read the jobs' memory. Rows beyond those of the jobs repeat the first. */
+    static Map<String, Value> join(List<Job> jobs, int rows) {
+        int padding = rows - (int) jobs.stream().mapToLong(job -> job.rows).sum();
         Map<String, Value> joined = new HashMap<>();
         for (String name : jobs.getFirst().inputs.keySet()) {
             List<Tensor> parts = new ArrayList<>();
             jobs.forEach(job -> parts.add(job.input(name)));
-            for (long row = jobs.stream().mapToLong(job -> job.rows).sum(); row < rows; row++) {
-                parts.add(slice(parts.getFirst(), 0, 1));
-            }
-            joined.put(name, concatenate(name, parts, rows));
+            parts.addAll(Collections.nCopies(padding, slice(parts.getFirst(), 0, 1)));
+            joined.put(name, Tensor.concatenate(parts));
         }
         return joined;
-    }
-
-    private Tensor concatenate(String name, List<Tensor> parts, int rows) {
-        Tensor first = parts.getFirst();
-        long[] shape = withRows(first, rows);
-        if (first.type() == ElementType.STRING) {
-            return Tensor.of(
-                    parts.stream().flatMap(part -> part.strings().stream()).toList(), shape);
-        }
-        long[] starts = new long[parts.size() + 1];
-        for (int i = 0; i < parts.size(); i++) {
-            starts[i + 1] = starts[i] + parts.get(i).data().byteSize();
-        }
-        MemorySegment whole = buffer(name, starts[parts.size()]);
-        IntStream indices = IntStream.range(0, parts.size());
-        (whole.byteSize() < PARALLEL_BYTES ? indices : indices.parallel())
-                .forEach(i -> whole.asSlice(starts[i]).copyFrom(parts.get(i).data()));
-        return Tensor.wrap(first.type(), whole, shape);
-    }
-
-    private MemorySegment buffer(String name, long bytes) {
-        MemorySegment buffer = buffers.get(name);
-        if (buffer == null || buffer.byteSize() < bytes) {
-            buffer = MemorySegment.ofArray(new long[Math.toIntExact(Math.ceilDiv(bytes, Long.BYTES))]);
-            buffers.put(name, buffer);
-        }
-        return buffer.asSlice(0, bytes);
-    }
-
-    /** Lets go of the buffers, as after inputs that the model refused and whose names may be anything. */
-    void clear() {
-        buffers.clear();
     }
 
     /** Each job's rows of the results. */

@@ -71,10 +71,9 @@ final class Scheduler implements AutoCloseable {
     }
 
     private void work() {
-        Batch batch = new Batch();
         for (List<Job> jobs = next(); !jobs.isEmpty(); jobs = next()) {
             jobs.forEach(job -> metrics.waited(model.name(), job.queuedAt));
-            execute(jobs, batch);
+            execute(jobs);
         }
     }
 
@@ -105,23 +104,22 @@ final class Scheduler implements AutoCloseable {
     }
 
     /** A batch that fails runs again one request at a time, so that only the bad ones fail. */
-    private void execute(List<Job> jobs, Batch batch) {
+    private void execute(List<Job> jobs) {
         try {
-            List<Map<String, Tensor>> results = results(jobs, batch);
+            List<Map<String, Tensor>> results = results(jobs);
             for (int i = 0; i < jobs.size(); i++) {
                 jobs.get(i).results.complete(results.get(i));
             }
         } catch (RuntimeException | Error e) {
-            batch.clear();
             if (jobs.size() == 1) {
                 jobs.getFirst().results.completeExceptionally(e);
             } else {
-                jobs.forEach(job -> execute(List.of(job), batch));
+                jobs.forEach(job -> execute(List.of(job)));
             }
         }
     }
 
-    private List<Map<String, Tensor>> results(List<Job> jobs, Batch batch) {
+    private List<Map<String, Tensor>> results(List<Job> jobs) {
         Job first = jobs.getFirst();
         Deadline deadline = first.deadline;
         long rows = 0;
@@ -138,7 +136,7 @@ final class Scheduler implements AutoCloseable {
                 return List.of(call.run(first.inputs, deadline));
             }
             int padded = model.padded((int) rows);
-            Map<String, Value> inputs = padded == first.rows ? first.inputs : batch.join(jobs, padded);
+            Map<String, Value> inputs = padded == first.rows ? first.inputs : Batch.join(jobs, padded);
             return Batch.part(call.run(inputs, deadline), jobs, padded);
         } finally {
             metrics.ran(model.name(), jobs.size(), start);

@@ -1,13 +1,11 @@
 package dev.onward.spark;
 
-import dev.onward.ElementType;
 import dev.onward.Model;
 import dev.onward.OnwardException;
 import dev.onward.Outputs;
 import dev.onward.Port;
 import dev.onward.Tensor;
 import dev.onward.Value;
-import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -58,7 +56,8 @@ final class TensorEngine implements Engine<List<Tensor>> {
         List<List<Tensor>> padded = new ArrayList<>(rows);
         padded.addAll(Collections.nCopies(Math.max(0, fixed - rows.size()), rows.getFirst()));
         Outputs outputs = model.run(IntStream.range(0, rows.getFirst().size())
-                .mapToObj(i -> stack(padded.stream().map(row -> row.get(i)).toList()))
+                .mapToObj(i -> Tensor.concatenate(
+                        padded.stream().map(row -> row.get(i)).toList()))
                 .toArray(Value[]::new));
         List<Object[]> columns = new ArrayList<>();
         for (Port port : results) {
@@ -72,23 +71,6 @@ final class TensorEngine implements Engine<List<Tensor>> {
         return IntStream.range(0, rows.size())
                 .mapToObj(row -> columns.stream().map(column -> column[row]).toList())
                 .toList();
-    }
-
-    /** Joins tensors whose first size is 1. */
-    private static Tensor stack(List<Tensor> items) {
-        Tensor first = items.getFirst();
-        long[] shape = first.shape();
-        shape[0] = items.size();
-        if (first.type() == ElementType.STRING) {
-            return Tensor.of(
-                    items.stream().flatMap(item -> item.strings().stream()).toList(), shape);
-        }
-        long bytes = first.data().byteSize();
-        MemorySegment all = MemorySegment.ofArray(new long[Math.toIntExact(Math.ceilDiv(bytes * items.size(), 8))]);
-        for (int i = 0; i < items.size(); i++) {
-            MemorySegment.copy(items.get(i).data(), 0, all, i * bytes, bytes);
-        }
-        return Tensor.wrap(first.type(), all.asSlice(0, bytes * items.size()), shape);
     }
 
     @Override

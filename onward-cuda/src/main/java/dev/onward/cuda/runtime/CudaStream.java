@@ -5,6 +5,7 @@ import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.onward.backend.Allocations;
 import dev.onward.backend.DeviceFault;
+import dev.onward.backend.HostBytes;
 import dev.onward.backend.HostMemory;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Memory;
@@ -78,11 +79,11 @@ public final class CudaStream implements Stream {
 
     @Override
     public void upload(MemorySegment source, long address) {
-        upload(source, Stretches.ALL, address);
+        queue.upload(source, address);
     }
 
     @Override
-    public void upload(MemorySegment source, Stretches stretches, long address) {
+    public void upload(HostBytes source, Stretches stretches, long address) {
         queue.upload(source, stretches, address);
     }
 

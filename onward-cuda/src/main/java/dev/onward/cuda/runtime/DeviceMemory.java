@@ -1,7 +1,6 @@
 package dev.onward.cuda.runtime;
 
 import dev.onward.backend.Memory;
-import dev.onward.backend.Stretches;
 import dev.onward.cuda.driver.Gpu;
 import java.lang.foreign.MemorySegment;
 import java.util.Deque;
@@ -56,7 +55,7 @@ public final class DeviceMemory extends Memory {
     @Override
     public void write(MemorySegment source, long address) {
         copy(queue -> {
-            queue.upload(source, Stretches.ALL, address);
+            queue.upload(source, address);
             queue.await();
         });
     }

@@ -1,10 +1,12 @@
 package dev.onward.cuda.runtime;
 
+import dev.onward.backend.HostBytes;
 import dev.onward.backend.HostMemory;
 import dev.onward.backend.Stretches;
 import dev.onward.cuda.driver.Gpu;
 import dev.onward.threads.Pieces;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
 import java.util.function.IntConsumer;
 
 /** A CUDA stream with pinned staging memory, through which copies go since the collector may move a Java array. */
@@ -42,11 +44,15 @@ final class Queue {
         staged = 0;
     }
 
+    void upload(MemorySegment source, long address) {
+        upload(new HostBytes(List.of(source)), Stretches.ALL, address);
+    }
+
     /** The gaps between stretches cross the bus too, which is quicker than a call for each stretch. */
-    void upload(MemorySegment source, Stretches stretches, long address) {
-        reserve(staged + source.byteSize());
-        for (long done = 0; done < source.byteSize(); done += staging.byteSize()) {
-            long bytes = Math.min(staging.byteSize(), source.byteSize() - done);
+    void upload(HostBytes source, Stretches stretches, long address) {
+        reserve(staged + source.size());
+        for (long done = 0; done < source.size(); done += staging.byteSize()) {
+            long bytes = Math.min(staging.byteSize(), source.size() - done);
             if (staged + bytes > staging.byteSize()) {
                 await();
             }
@@ -54,11 +60,12 @@ final class Queue {
             MemorySegment stage = staging.asSlice(staged, bytes);
             staged += bytes;
             inPieces(
-                    source,
+                    source.canShare(),
                     stretches,
                     first,
                     first + bytes,
-                    (at, length) -> MemorySegment.copy(source, at, stage, at - first, length),
+                    (offset, length) -> source.slices(
+                            offset, length, (slice, at) -> stage.asSlice(at - first).copyFrom(slice)),
                     new Sender(stage, address + first));
         }
     }
@@ -93,7 +100,7 @@ final class Queue {
             gpu.call("cuMemcpyDtoHAsync_v2", staging.address(), address + done, to.byteSize(), handle);
             await();
             inPieces(
-                    to,
+                    Pieces.canShare(to),
                     Stretches.ALL,
                     0,
                     to.byteSize(),
@@ -104,17 +111,12 @@ final class Queue {
 
     /** Copies the stretches of the caller's memory that lie between two offsets. */
     private static void inPieces(
-            MemorySegment memory,
-            Stretches stretches,
-            long from,
-            long to,
-            Stretches.Action copy,
-            IntConsumer progress) {
+            boolean canShare, Stretches stretches, long from, long to, Stretches.Action copy, IntConsumer progress) {
         long[] bytes = {0};
         stretches.between(from, to, (_, length) -> bytes[0] += length);
         Pieces.run(
                 (int) Math.ceilDiv(to - from, PIECE),
-                Pieces.canShare(memory) ? Math.clamp(bytes[0] / BYTES_PER_THREAD, 1, MOST_THREADS) : 1,
+                canShare ? Math.clamp(bytes[0] / BYTES_PER_THREAD, 1, MOST_THREADS) : 1,
                 () -> piece -> stretches.between(from + piece * PIECE, Math.min(to, from + (piece + 1) * PIECE), copy),
                 progress);
     }
