@@ -9,18 +9,9 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 
 @Command(name = "detect", description = "Prints the objects in images, with their left, top, right and bottom.")
-final class DetectCommand extends ImageCommand<Detection> {
-    @Mixin
-    DetectionOptions detection = new DetectionOptions();
-
-    @Override
-    TaskOptions refine(TaskOptions options) {
-        return detection.applyTo(options);
-    }
-
+final class DetectCommand extends ObjectsCommand<Detection> {
     @Override
     Detector load(Path model, TaskOptions options) {
         return Detector.load(model, options);
@@ -28,12 +19,12 @@ final class DetectCommand extends ImageCommand<Detection> {
 
     @Override
     String describe(Detection result) {
-        return DetectionOptions.describe(result);
+        return describeObject(result);
     }
 
     @Override
     void write(JsonGenerator out, Detection result) throws IOException {
-        DetectionOptions.write(out, result);
+        writeObject(out, result);
     }
 
     @Override

@@ -10,18 +10,9 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
 
 @Command(name = "segment", description = "Finds the pixels of each object or each class in images.")
-final class SegmentCommand extends ImageCommand<Segment> {
-    @Mixin
-    DetectionOptions detection = new DetectionOptions();
-
-    @Override
-    TaskOptions refine(TaskOptions options) {
-        return detection.applyTo(options);
-    }
-
+final class SegmentCommand extends ObjectsCommand<Segment> {
     @Override
     Segmenter load(Path model, TaskOptions options) {
         return Segmenter.load(model, options);
@@ -29,13 +20,13 @@ final class SegmentCommand extends ImageCommand<Segment> {
 
     @Override
     String describe(Segment result) {
-        return DetectionOptions.describe(result.detection()) + "  "
+        return describeObject(result.detection()) + "  "
                 + result.mask().area() + " pixels";
     }
 
     @Override
     void write(JsonGenerator out, Segment result) throws IOException {
-        DetectionOptions.write(out, result.detection());
+        writeObject(out, result.detection());
         Mask mask = result.mask();
         out.writeNumberField("area", mask.area());
         out.writeObjectFieldStart("mask");

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options and the output that detect and segment share. */
-final class DetectionOptions {
+abstract class ObjectsCommand<T> extends ImageCommand<T> {
     @Option(
             names = "--layout",
             description = "How the outputs hold the boxes, if their shapes do not tell: ${COMPLETION-CANDIDATES}.")
@@ -36,14 +36,15 @@ final class DetectionOptions {
     @Nullable
     Integer top;
 
-    TaskOptions applyTo(TaskOptions base) {
+    @Override
+    final TaskOptions refine(TaskOptions base) {
         TaskOptions options = layout == null ? base : base.withLayout(layout);
         options = score == null ? options : options.withScore(score);
         options = overlap == null ? options : options.withOverlap(overlap);
         return top == null ? options : options.withMost(top);
     }
 
-    static String describe(Detection found) {
+    static String describeObject(Detection found) {
         Box box = found.box();
         return String.format(
                 Locale.ROOT,
@@ -56,8 +57,8 @@ final class DetectionOptions {
                 box.bottom());
     }
 
-    static void write(JsonGenerator out, Detection found) throws IOException {
-        ImageCommand.writeClass(out, found.label(), found.index(), found.score());
+    static void writeObject(JsonGenerator out, Detection found) throws IOException {
+        writeClass(out, found.label(), found.index(), found.score());
         Box box = found.box();
         out.writeArrayFieldStart("box");
         for (float side : new float[] {box.left(), box.top(), box.right(), box.bottom()}) {
