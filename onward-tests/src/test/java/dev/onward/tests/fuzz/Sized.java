@@ -63,6 +63,12 @@ enum Sized {
     DOUBLING_FUNCTIONS,
     DOUBLING_METHODS,
     DOUBLING_CONTAINERS,
+    /** Each method calls the next twice, if its input has four axes. */
+    DOUBLING_IN_BRANCHES,
+    /** Each calls the next in both arms of a branch on the data. */
+    DOUBLING_BY_ARMS,
+    /** Three loops of so many passes inside each other, whose length is computed, around a branch. */
+    LOOPS_IN_BRANCHES,
     /** Thousands of elements. */
     FILLED_TENSOR,
     /** Thousands of bytes. */
@@ -151,8 +157,28 @@ enum Sized {
                 functions(folder, n, i -> new Proto[] {call("f" + i, "p", "r"), call("f" + i, "r", "q")});
             case NESTED_EXPRESSIONS ->
                 new Scripts(FORWARD + "  return " + "torch.sin(".repeat(n) + "x" + ")".repeat(n)).write(folder);
-            case NESTED_CALLS -> methods(folder, n, i -> "self.f" + i + "(x)");
-            case DOUBLING_METHODS -> methods(folder, n, i -> "self.f" + i + "(self.f" + i + "(x))");
+            case NESTED_CALLS -> methods(folder, n, i -> "return self.f" + i + "(x)");
+            case DOUBLING_METHODS -> methods(folder, n, i -> "return self.f" + i + "(self.f" + i + "(x))");
+            case DOUBLING_IN_BRANCHES ->
+                methods(folder, n, i -> """
+                        if torch.eq(torch.dim(x), 4):
+                          x = self.f%d(self.f%<d(x))
+                        return x""".formatted(i));
+            case DOUBLING_BY_ARMS ->
+                methods(folder, n, i -> """
+                        if bool(torch.gt(torch.sum(x), 0)):
+                          y = self.f%d(torch.sin(x))
+                        else:
+                          y = self.f%<d(torch.cos(x))
+                        return y""".formatted(i));
+            case LOOPS_IN_BRANCHES -> new Scripts(FORWARD + """
+                    n = torch.add(torch.dim(x), %d)
+                    for i in range(n):
+                      for j in range(n):
+                        for k in range(n):
+                          if torch.gt(k, 0):
+                            x = torch.sin(x)
+                    return x""".formatted(n - 4).indent(2)).write(folder);
             case NESTED_CONTAINERS -> torch7(folder, containers(n, 1));
             case DOUBLING_CONTAINERS -> torch7(folder, containers(n, 2));
             case AXES -> {
@@ -228,8 +254,8 @@ enum Sized {
     }
 
     private static Path methods(Path folder, int count, IntFunction<String> calling) throws IOException {
-        IntFunction<String> method = i -> FORWARD.replace("forward", "f" + i) + "  return "
-                + (i == 0 ? "torch.sin(x)" : calling.apply(i - 1)) + "\n";
+        IntFunction<String> method = i -> FORWARD.replace("forward", "f" + i)
+                + (i == 0 ? "return torch.sin(x)" : calling.apply(i - 1)).indent(2);
         return new Scripts(joined(count + 1, "", method) + FORWARD + "  return self.f" + count + "(x)").write(folder);
     }
 

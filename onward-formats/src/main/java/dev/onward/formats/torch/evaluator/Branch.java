@@ -69,6 +69,8 @@ final class Branch {
         scope.declare(List.of(statement));
         outerSymbols = Symbol.variable().serial();
         Packing packing = new Packing(context, context.heap().now());
+        machine.forecast.plan(statement.then(), 1);
+        machine.forecast.plan(statement.otherwise(), 1);
         try {
             Arm then = arm(true, statement.then());
             if (then.failure != null) {

@@ -118,28 +118,18 @@ final class Census {
     }
 
     private void visit(Expression expression, Map<String, Long> counts) {
-        List<Expression> parts = switch (expression) {
-            case Expression.Name _, Expression.Constant _ -> List.of();
-            case Expression.Attribute attribute -> {
-                named.add(attribute.name());
-                if (library.find(attribute.path()) instanceof Definition.Def function) {
-                    Map.copyOf(operators(function))
-                            .forEach((name, count) -> counts.merge(name, count, Contents::saturatedSum));
-                }
-                yield List.of(attribute.owner());
+        if (expression instanceof Expression.Attribute attribute) {
+            named.add(attribute.name());
+            if (library.find(attribute.path()) instanceof Definition.Def function) {
+                Map.copyOf(operators(function))
+                        .forEach((name, count) -> counts.merge(name, count, Contents::saturatedSum));
             }
-            case Expression.Subscript(Expression owner, var indices) -> Indices.inserted(indices, 0, owner);
-            case Expression.TupleOf(var items) -> items;
-            case Expression.ListOf(var items) -> items;
-            case Expression.DictOf(var keys, var values) -> Indices.join(keys, values);
-            case Expression.Call(Expression function, var arguments, var keywords) -> {
-                String operator = Aten.unqualified(function.path());
-                if (!operator.equals(function.path())) {
-                    counts.merge(operator, 1L, Contents::saturatedSum);
-                }
-                yield Indices.join(Indices.inserted(arguments, 0, function), List.copyOf(keywords.values()));
+        } else if (expression instanceof Expression.Call(Expression function, var _, var _)) {
+            String operator = Aten.unqualified(function.path());
+            if (!operator.equals(function.path())) {
+                counts.merge(operator, 1L, Contents::saturatedSum);
             }
-        };
-        parts.forEach(part -> visit(part, counts));
+        }
+        expression.parts().forEach(part -> visit(part, counts));
     }
 }

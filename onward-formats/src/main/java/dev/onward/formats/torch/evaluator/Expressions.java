@@ -7,7 +7,6 @@ import dev.onward.OnwardException;
 import dev.onward.formats.torch.aten.Aten;
 import dev.onward.formats.torch.syntax.Definition;
 import dev.onward.formats.torch.syntax.Expression;
-import dev.onward.formats.torch.syntax.Statement;
 import dev.onward.formats.torch.values.Context;
 import dev.onward.formats.torch.values.Dict;
 import dev.onward.formats.torch.values.Handle;
@@ -127,9 +126,7 @@ final class Expressions {
         if (value == null) {
             throw new OnwardException(defined.name() + " has no attribute " + name);
         }
-        Scope scope = new Scope(context.heap());
-        machine.run(List.of(Statement.Assign.effect(context.g().origin(), value)), scope);
-        return scope.slot("").get();
+        return machine.run(context.g().origin(), value, new Scope(context.heap()));
     }
 
     private Object call(Expression.Call call, Scope scope) {
@@ -148,9 +145,11 @@ final class Expressions {
                 List<Object> arguments = all(given, scope);
                 Map<String, Object> keywords = new LinkedHashMap<>();
                 call.keywords().forEach((keyword, value) -> keywords.put(keyword, evaluate(value, scope)));
-                yield function instanceof Bound(Instance self, Definition.Def method)
-                        ? machine.call(method, Indices.inserted(arguments, 0, self), keywords)
-                        : call(Values.as(Path.class, function, "a function").name, arguments, keywords);
+                if (function instanceof Bound(Instance self, Definition.Def method)) {
+                    machine.forecast.call(call, method);
+                    yield machine.call(method, Indices.inserted(arguments, 0, self), keywords);
+                }
+                yield call(Values.as(Path.class, function, "a function").name, arguments, keywords);
             }
         };
     }
@@ -172,7 +171,10 @@ final class Expressions {
             case Definition.Def function -> machine.call(function, arguments, keywords);
             case Definition.ClassDef named ->
                 new Tuple(arguments, List.copyOf(named.fields().keySet()));
-            case null -> Aten.call(context, Aten.unqualified(name), arguments, keywords);
+            case null -> {
+                machine.forecast.countOperator();
+                yield Aten.call(context, Aten.unqualified(name), arguments, keywords);
+            }
         };
     }
 

@@ -77,6 +77,7 @@ final class Loop {
             Expr count = context.known(Values.number(context, machine.evaluate(loop.count(), scope))
                     .to(I64));
             if ((count.isLiteral() && count.bits() <= LONGEST_UNROLLED) || !tryInGraph(count, Expr.TRUE)) {
+                machine.forecast.plan(body, context.pin(count));
                 for (long i = 0, end = context.pin(count); i < end; i++) {
                     iterate(Values.integer(i));
                 }

@@ -31,11 +31,13 @@ final class Machine {
     final Context context;
     final Library library;
     final Loader loader;
+    final Forecast forecast;
     private final Expressions expressions;
     private int depth;
     private long steps;
 
-    Machine(Context context, Library library, Map<StoredTensor, Val> weights) {
+    Machine(Context context, Library library, Map<StoredTensor, Val> weights, Forecast forecast) {
+        this.forecast = forecast;
         this.context = context;
         this.library = library;
         this.loader = new Loader(this, weights);
@@ -60,12 +62,11 @@ final class Machine {
         String caller = context.g().origin();
         List<Statement> body = function.body();
         if (!body.isEmpty() && body.getLast() instanceof Statement.Return(String place, Expression value)) {
-            body = Indices.with(body, body.size() - 1, Statement.Assign.effect(place, value));
-            run(body, scope);
+            runAll(Indices.with(body, body.size() - 1, Statement.Assign.effect(place, value)), scope);
             context.g().origin(caller);
             return scope.slot("").get();
         }
-        run(body, scope);
+        runAll(body, scope);
         return Values.NONE;
     }
 
@@ -86,7 +87,19 @@ final class Machine {
         return call(method, Indices.inserted(arguments, 0, object), Map.of());
     }
 
-    void run(List<Statement> statements, Scope scope) {
+    /** Runs a block of a branch or a loop. */
+    void run(List<Statement> block, Scope scope) {
+        forecast.visit(block);
+        runAll(block, scope);
+    }
+
+    /** Runs an expression as a statement of its own. */
+    Object run(String place, Expression value, Scope scope) {
+        runAll(List.of(Statement.Assign.effect(place, value)), scope);
+        return scope.slot("").get();
+    }
+
+    private void runAll(List<Statement> statements, Scope scope) {
         try {
             Limit.NESTING.require(context.limits(), ++depth, context.g().origin());
             Limit.NODES.require(
@@ -121,6 +134,9 @@ final class Machine {
     }
 
     private void execute(Statement statement, Scope scope) {
+        if (!(statement instanceof Statement.Assign)) {
+            forecast.visit(statement);
+        }
         switch (statement) {
             case Statement.Assign assign -> assign(assign.target(), evaluate(assign.value(), scope), scope);
             case Statement.If branch -> new Branch(this, branch, scope).run();

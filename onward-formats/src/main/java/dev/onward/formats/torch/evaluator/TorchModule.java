@@ -115,9 +115,9 @@ public final class TorchModule implements Script {
     @Override
     public Result build(GraphBuilder g, String name, List<Tree<Val>> inputs, Tree<Val> before, Guards guards) {
         Definition.Def method = Objects.requireNonNull(methods.get(name));
-        Unrolling.require(library, root, method, g.limits());
+        Forecast forecast = new Forecast(library, root, method, g);
         Context context = new Context(g, guards, library.version());
-        Machine machine = new Machine(context, library, weights);
+        Machine machine = new Machine(context, library, weights, forecast);
         Boundary boundary = new Boundary(context, library);
         Instance module = load(machine);
         State state = new State(context, module);

@@ -1,5 +1,6 @@
 package dev.onward.formats.torch.syntax;
 
+import dev.onward.ops.Indices;
 import java.util.List;
 import java.util.Map;
 
@@ -26,6 +27,20 @@ public sealed interface Expression {
     /** A call of {@code torch.operator}. */
     static Call call(String operator, List<Expression> arguments) {
         return new Call(new Attribute(new Name("torch"), operator), arguments, Map.of());
+    }
+
+    /** The expressions that this is made of. */
+    default List<Expression> parts() {
+        return switch (this) {
+            case Name _, Constant _ -> List.of();
+            case Attribute attribute -> List.of(attribute.owner);
+            case Subscript(Expression owner, var indices) -> Indices.inserted(indices, 0, owner);
+            case TupleOf(var items) -> items;
+            case ListOf(var items) -> items;
+            case DictOf(var keys, var values) -> Indices.join(keys, values);
+            case Call(Expression function, var arguments, var keywords) ->
+                Indices.join(Indices.inserted(arguments, 0, function), List.copyOf(keywords.values()));
+        };
     }
 
     /** The dotted name of this, such as {@code List} for {@code List[int]}, or else an empty string. */
