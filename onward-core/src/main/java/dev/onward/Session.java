@@ -7,7 +7,9 @@ import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /**
  * The working memory, the queue and the state of one caller. Its calls run one at a time, and each sees what the
@@ -18,6 +20,7 @@ public final class Session implements AutoCloseable {
     private final Runner runner;
     private final boolean keepsState;
     private final Method main;
+    private final Set<String> inputNames;
     private final List<String> outputNames;
     private final Ownership ownership;
     private boolean closed;
@@ -27,6 +30,7 @@ public final class Session implements AutoCloseable {
         this.runner = runner;
         this.keepsState = keepsState;
         this.main = model.method();
+        this.inputNames = main.inputs().stream().map(Port::name).collect(Collectors.toSet());
         this.outputNames = outputNames(main);
         this.ownership = new Ownership(this, runner::close);
     }
@@ -57,9 +61,8 @@ public final class Session implements AutoCloseable {
 
     /** Runs on inputs by name. An optional input may be left out. */
     public Outputs run(Map<String, ? extends Value> inputs) {
-        List<String> names = model.inputs().stream().map(Port::name).toList();
         for (String name : inputs.keySet()) {
-            if (!names.contains(name)) {
+            if (!inputNames.contains(name)) {
                 throw new OnwardException("there is no input '" + name + "'; the model takes " + model.inputs());
             }
         }

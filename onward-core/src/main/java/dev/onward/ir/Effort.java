@@ -29,6 +29,10 @@ final class Effort {
         Limit.NODES.require(limits, ++operations, "the graph, with its calls and loops written out,", 1, "operations");
     }
 
+    long operations() {
+        return operations;
+    }
+
     /** A constant that is computed from others when it is needed or, at the end of a long chain of those, now. */
     Val constant(Type.Array type, List<Val> inputs, Supplier<Tensor> compute) {
         int length = 1

@@ -70,6 +70,11 @@ public final class GraphBuilder {
         effort.countStep();
     }
 
+    /** How many operations have been built so far, in all regions. */
+    public long operations() {
+        return effort.operations();
+    }
+
     /** A builder for a region nested at this point, which knows what this one knows so far. */
     public GraphBuilder nested() {
         return nested(effort);

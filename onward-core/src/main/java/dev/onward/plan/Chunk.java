@@ -6,23 +6,23 @@ import org.jspecify.annotations.Nullable;
 final class Chunk {
     final long address;
     final long bytes;
-    /** The order of allocation, which breaks ties in the pool. */
-    final long serial;
-
     private final @Nullable ChunkPool pool;
     int references;
     long lastCall;
+    /** Its position on its shelf. */
+    int place;
+    /** Its position among the chunks that the running call holds, or -1. */
+    int loan = -1;
 
-    Chunk(@Nullable ChunkPool pool, long address, long bytes, long serial) {
+    Chunk(@Nullable ChunkPool pool, long address, long bytes) {
         this.pool = pool;
         this.address = address;
         this.bytes = bytes;
-        this.serial = serial;
     }
 
     /** Memory that something else owns for at least the length of the call. */
     static Chunk borrowed(long address) {
-        return new Chunk(null, address, 0, 0);
+        return new Chunk(null, address, 0);
     }
 
     boolean isPooled() {

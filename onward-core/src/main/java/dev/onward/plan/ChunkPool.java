@@ -4,10 +4,9 @@ import dev.onward.Limits;
 import dev.onward.backend.Memory;
 import dev.onward.ir.Limit;
 import dev.onward.kernel.Buffer;
-import java.util.Comparator;
-import java.util.HashSet;
-import java.util.Set;
-import java.util.TreeSet;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -22,11 +21,9 @@ final class ChunkPool implements AutoCloseable {
     private final Memory memory;
     private final Limits limits;
     private final Runnable awaitIdle;
-    private final TreeSet<Chunk> free = new TreeSet<>(
-            Comparator.<Chunk>comparingLong(chunk -> chunk.bytes).thenComparingLong(chunk -> chunk.serial));
-    private final Set<Chunk> busy = new HashSet<>();
+    private final TreeMap<Long, Shelf> shelves = new TreeMap<>();
+    private final List<Chunk> busy = new ArrayList<>();
     private final Runnable empty = this::empty;
-    private long serials;
     private long call;
     private @Nullable Thread caller;
     private boolean closed;
@@ -57,19 +54,30 @@ final class ChunkPool implements AutoCloseable {
         long size = sizeClass(bytes + Buffer.ALIGNMENT);
         Chunk kept = takeKept(size);
         // Allocating may empty other pools, so it holds no lock that they could be waiting for.
-        return kept != null ? kept : lend(new Chunk(this, memory.allocate(size), size, ++serials));
+        return kept != null ? kept : add(new Chunk(this, memory.allocate(size), size));
     }
 
     private synchronized @Nullable Chunk takeKept(long size) {
-        Chunk chunk = free.ceiling(new Chunk(null, 0, size, 0));
-        if (chunk == null || chunk.bytes > 2 * size) {
-            return null;
+        for (Long kept = shelves.ceilingKey(size); kept != null && kept <= 2 * size; kept = shelves.higherKey(kept)) {
+            Shelf shelf = shelf(kept);
+            if (shelf.hasFree()) {
+                return lend(shelf.take());
+            }
         }
-        free.remove(chunk);
+        return null;
+    }
+
+    private Shelf shelf(Long size) {
+        return shelves.computeIfAbsent(size, _ -> new Shelf());
+    }
+
+    private synchronized Chunk add(Chunk chunk) {
+        shelf(chunk.bytes).add(chunk);
         return lend(chunk);
     }
 
-    private synchronized Chunk lend(Chunk chunk) {
+    private Chunk lend(Chunk chunk) {
+        chunk.loan = busy.size();
         busy.add(chunk);
         chunk.references = 1;
         return chunk;
@@ -92,24 +100,30 @@ final class ChunkPool implements AutoCloseable {
     }
 
     synchronized void giveBack(Chunk chunk) {
-        busy.remove(chunk);
+        detach(chunk);
         chunk.lastCall = call;
         if (closed) {
             memory.free(chunk.address);
         } else {
-            free.add(chunk);
+            shelf(chunk.bytes).giveBack(chunk);
         }
     }
 
     /** Lets a chunk outlive the call, until its new owner gives it back. */
     synchronized void detach(Chunk chunk) {
-        busy.remove(chunk);
+        if (chunk.loan >= 0) {
+            Chunk last = busy.getLast();
+            busy.set(chunk.loan, last);
+            last.loan = chunk.loan;
+            busy.removeLast();
+            chunk.loan = -1;
+        }
     }
 
     /** Takes back whatever the call still holds, which after a failure may be anything. The stream must be idle. */
     synchronized void endCall() {
-        for (Chunk chunk : busy.toArray(Chunk[]::new)) {
-            giveBack(chunk);
+        while (!busy.isEmpty()) {
+            giveBack(busy.getLast());
         }
         caller = null;
         if (++call % IDLE_CALLS == 0) {
@@ -118,10 +132,10 @@ final class ChunkPool implements AutoCloseable {
     }
 
     private void discard(Predicate<Chunk> unwanted) {
-        for (Chunk chunk : free.stream().filter(unwanted).toList()) {
-            free.remove(chunk);
-            memory.free(chunk.address);
+        for (Shelf shelf : shelves.values()) {
+            shelf.remove(unwanted).forEach(chunk -> memory.free(chunk.address));
         }
+        shelves.values().removeIf(Shelf::isEmpty);
     }
 
     @Override

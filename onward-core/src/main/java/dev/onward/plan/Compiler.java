@@ -73,7 +73,7 @@ final class Compiler {
                 touched.addAll(segment.imports().keySet());
             }
             touched.removeIf(value -> !own.contains(value) || !needed.add(value));
-            steps.add(new Plan.Step(task, List.copyOf(touched)));
+            steps.add(plan.newStep(task, List.copyOf(touched)));
         }
         List<Val> leftovers = new ArrayList<>(region.parameters());
         region.results().stream().filter(own::contains).forEach(leftovers::add);

@@ -17,8 +17,8 @@ final class Plan {
     /** A compiled region. Its leftovers are those of its own values that no step is the last to need. */
     record Block(List<Val> parameters, List<Step> steps, List<Val> results, List<Val> leftovers) {}
 
-    /** A task, and the values of the block that nothing reads after it. */
-    record Step(Task task, List<Val> dying) {}
+    /** A task, its number in the plan, and the values of the block that nothing reads after it. */
+    record Step(Task task, int number, List<Val> dying) {}
 
     sealed interface Task permits Segment, Control, Deferred {}
 
@@ -34,6 +34,7 @@ final class Plan {
     private final List<PlanCache> caches = new ArrayList<>();
     private final AtomicInteger holders = new AtomicInteger(1);
     private Block main = new Block(List.of(), List.of(), List.of(), List.of());
+    private int stepCount;
 
     Plan(Unit unit, Allocations weights) {
         this.unit = unit;
@@ -42,6 +43,14 @@ final class Plan {
 
     Unit unit() {
         return unit;
+    }
+
+    Step newStep(Task task, List<Val> dying) {
+        return new Step(task, stepCount++, dying);
+    }
+
+    int stepCount() {
+        return stepCount;
     }
 
     Block main() {
@@ -76,6 +85,10 @@ final class Plan {
     Plan retain() {
         holders.incrementAndGet();
         return this;
+    }
+
+    boolean isDropped() {
+        return holders.get() == 0;
     }
 
     void release() {

@@ -11,10 +11,10 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.HostValues;
 import dev.onward.ir.Limit;
 import dev.onward.ir.Sizes;
+import dev.onward.ir.Symbol;
 import dev.onward.ir.Val;
 import dev.onward.kernel.Buffer;
 import dev.onward.kernel.View;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -30,36 +30,32 @@ final class SegmentRunner {
     private static final int REMEMBERED_SIZES = 32;
     private static final int REMEMBERED_ADDRESSES = 8;
 
-    private static final class Key {
-        final long[] values;
-
-        Key(int length) {
-            values = new long[length];
-        }
-
-        @Override
-        public boolean equals(Object other) {
-            return other instanceof Key that && Arrays.equals(values, that.values);
-        }
-
-        @Override
-        public int hashCode() {
-            return Arrays.hashCode(values);
-        }
-    }
-
     /** What follows from the sizes alone. */
-    private record Sized(ArenaLayout arena, List<long[]> shapes, Lru<Key, Launch> launches) {}
+    private record Sized(ArenaLayout arena, long arenaBytes, Export[] exports, Recent<Launch> launches) {}
+
+    private record Export(Val value, ElementType type, long[] shape, long bytes) {}
 
     private final Segment segment;
     private final Stream stream;
     private final ChunkPool pool;
-    private final Lru<Key, Sized> bySizes = new Lru<>(REMEMBERED_SIZES, sized -> sized.launches.clear());
+    private final Symbol[] symbols;
+    private final Val[] imports;
+    private final boolean hasSteps;
+    private final long[] sizes;
+    /** Of the arena, the imports and the exports. */
+    private final long[] addresses;
+
+    private final Recent<Sized> bySizes = new Recent<>(REMEMBERED_SIZES, sized -> sized.launches.clear());
 
     SegmentRunner(Segment segment, Stream stream, ChunkPool pool) {
         this.segment = segment;
         this.stream = stream;
         this.pool = pool;
+        this.symbols = segment.symbols().toArray(Symbol[]::new);
+        this.imports = segment.imports().keySet().toArray(Val[]::new);
+        this.hasSteps = !segment.steps().isEmpty();
+        this.sizes = new long[symbols.length];
+        this.addresses = new long[1 + imports.length + segment.exports().size()];
     }
 
     void run(Frame frame, @Nullable Observer observer) {
@@ -74,32 +70,27 @@ final class SegmentRunner {
     }
 
     private void run(Sized sized, Frame frame, @Nullable Observer observer) {
-        Key addresses = new Key(1 + segment.imports().size() + segment.exports().size());
         int at = 1;
-        for (Val value : segment.imports().keySet()) {
-            addresses.values[at++] = frame.array(value).chunk.address;
+        for (Val value : imports) {
+            addresses[at++] = frame.array(value).chunk.address;
         }
-        int export = 0;
-        for (Val value : segment.exports().keySet()) {
-            long[] shape = sized.shapes.get(export++);
-            Chunk chunk =
-                    pool.takeArena((long) Sizes.count(shape) * value.element().bytes());
-            frame.put(value, new Datum.Array(chunk, value.element(), shape, null));
-            addresses.values[at++] = chunk.address;
+        for (Export export : sized.exports) {
+            Chunk chunk = pool.takeArena(export.bytes);
+            frame.put(export.value, new Datum.Array(chunk, export.type, export.shape, null));
+            addresses[at++] = chunk.address;
         }
-        if (segment.steps().isEmpty()) {
+        if (!hasSteps) {
             return;
         }
-        Chunk arena = pool.takeArena(sized.arena.bytes());
-        addresses.values[0] = arena.address;
+        Chunk arena = pool.takeArena(sized.arenaBytes);
+        addresses[0] = arena.address;
         if (observer != null) {
-            observe(binding(sized, addresses.values, frame.host()), observer);
+            observe(binding(sized, frame.host()), observer);
         } else {
             Launch launch = sized.launches.get(addresses);
             if (launch == null) {
-                List<Launch> launches = List.copyOf(
-                        bind(binding(sized, addresses.values, frame.host())).values());
-                launch = sized.launches.put(addresses, stream.sequence(launches));
+                List<Launch> steps = List.copyOf(bind(binding(sized, frame.host())).values());
+                launch = sized.launches.put(addresses, stream.sequence(steps));
             }
             launch.run();
         }
@@ -116,25 +107,30 @@ final class SegmentRunner {
     }
 
     private Sized sized(HostValues host) {
-        Key key = new Key(segment.symbols().size());
-        for (int i = 0; i < key.values.length; i++) {
-            key.values[i] = host.get(segment.symbols().get(i));
+        for (int i = 0; i < sizes.length; i++) {
+            sizes[i] = host.get(symbols[i]);
         }
-        Sized known = bySizes.get(key);
+        Sized known = bySizes.get(sizes);
         if (known != null) {
             return known;
         }
         segment.guards().forEach(guard -> guard.verify(host));
         ArenaLayout arena = ArenaLayout.of(segment.temporaries(), buffer -> bytes(buffer, host));
-        List<long[]> shapes = segment.exports().keySet().stream()
-                .map(value -> host.evaluate(value.shape()))
-                .toList();
+        Export[] exports = segment.exports().keySet().stream()
+                .map(value -> export(value, host.evaluate(value.shape())))
+                .toArray(Export[]::new);
         long limit = pool.limits().tensorBytes();
         if (arena.bytes() > limit
                 || segment.exports().values().stream().anyMatch(view -> bytes(view.buffer(), host) > limit)) {
             largest(host).ifPresent(tensor -> Limit.TENSOR.require(pool.limits(), tensor.bytes(), tensor));
         }
-        return bySizes.put(key, new Sized(arena, shapes, new Lru<>(REMEMBERED_ADDRESSES, Launch::close)));
+        return bySizes.put(
+                sizes, new Sized(arena, arena.bytes(), exports, new Recent<>(REMEMBERED_ADDRESSES, Launch::close)));
+    }
+
+    private static Export export(Val value, long[] shape) {
+        ElementType type = value.element();
+        return new Export(value, type, shape, (long) Sizes.count(shape) * type.bytes());
     }
 
     private record Written(String origin, ElementType type, List<Long> shape) {
@@ -165,7 +161,7 @@ final class SegmentRunner {
                 * buffer.type().bytes();
     }
 
-    private Binding binding(Sized sized, long[] addresses, HostValues host) {
+    private Binding binding(Sized sized, HostValues host) {
         Map<Buffer, Long> starts = new HashMap<>(segment.constants());
         sized.arena.offsets().forEach((buffer, offset) -> starts.put(buffer, addresses[0] + offset));
         int at = 1;

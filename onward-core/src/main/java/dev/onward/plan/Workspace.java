@@ -3,15 +3,17 @@ package dev.onward.plan;
 import dev.onward.Limits;
 import dev.onward.backend.Backend;
 import dev.onward.backend.Stream;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** What a session keeps from call to call: its stream, its memory, and the launches bound to both. */
 final class Workspace implements AutoCloseable {
-    /** Bounds what is kept for plans that have since been dropped. */
-    private static final int REMEMBERED_SEGMENTS = 4096;
-
     private final Stream stream;
     private final ChunkPool pool;
-    private final Lru<Segment, SegmentRunner> runners = new Lru<>(REMEMBERED_SEGMENTS, SegmentRunner::close);
+    private final Map<Plan, @Nullable SegmentRunner[]> runners = new HashMap<>();
 
     Workspace(Backend backend, Limits limits) {
         stream = backend.newStream();
@@ -26,16 +28,37 @@ final class Workspace implements AutoCloseable {
         return pool;
     }
 
-    SegmentRunner runner(Segment segment) {
-        SegmentRunner known = runners.get(segment);
-        return known != null ? known : runners.put(segment, new SegmentRunner(segment, stream, pool));
+    SegmentRunner runner(Plan plan, Segment segment, int step) {
+        @Nullable SegmentRunner[] own = runners.get(plan);
+        if (own == null) {
+            // What is kept grows only here, so it stays in proportion to the plans that are alive.
+            forget(Plan::isDropped);
+            own = new SegmentRunner[plan.stepCount()];
+            runners.put(plan, own);
+        }
+        SegmentRunner known = own[step];
+        if (known == null) {
+            known = new SegmentRunner(segment, stream, pool);
+            own[step] = known;
+        }
+        return known;
+    }
+
+    private void forget(Predicate<Plan> unwanted) {
+        for (Plan plan : runners.keySet().stream().filter(unwanted).toList()) {
+            for (SegmentRunner runner : Objects.requireNonNull(runners.remove(plan))) {
+                if (runner != null) {
+                    runner.close();
+                }
+            }
+        }
     }
 
     @Override
     public void close() {
         try (stream;
                 pool) {
-            runners.clear();
+            forget(_ -> true);
         }
     }
 }

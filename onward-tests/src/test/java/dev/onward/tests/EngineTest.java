@@ -26,6 +26,8 @@ import dev.onward.ops.Elementwise;
 import dev.onward.ops.MatMuls;
 import dev.onward.ops.Pools;
 import dev.onward.ops.Shapes;
+import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
@@ -76,6 +78,29 @@ class EngineTest {
                     .isInstanceOf(OnwardException.class)
                     .hasMessageContaining("broadcast, but found [2] and [3]");
         }
+    }
+
+    /** The parts are larger than what a GPU stages at once, and no multiple of its pieces. */
+    @Test
+    void aConcatenationIsReadWhereItsPartsLie() {
+        int width = 700_001;
+        Tensor whole = Graphs.random(1, 7, width);
+        List<Tensor> parts = new ArrayList<>();
+        long start = 0;
+        for (long rows : new long[] {1, 0, 4, 2, 0}) {
+            MemorySegment bytes = whole.data().asSlice(4 * width * start, 4 * width * rows);
+            parts.add(Tensor.wrap(whole.type(), bytes, rows, width));
+            start += rows;
+        }
+        Tensor joined = Tensor.concatenate(parts);
+        assertThat(Graphs.run(Devices.on(device), (g, x) -> Elementwise.unary(g, x.get(0), v -> v.max(v)), joined))
+                .isEqualTo(whole);
+        assertThat(joined.reshape(width, 7)).isEqualTo(whole.reshape(width, 7));
+        assertThat(Tensor.concatenate(List.of(Tensor.of(List.of("a"), 1), Tensor.of(List.of("b", "c"), 2))))
+                .isEqualTo(Tensor.of(List.of("a", "b", "c"), 3));
+        assertThatThrownBy(() -> Tensor.concatenate(List.of(whole, floats(1))))
+                .isInstanceOf(OnwardException.class)
+                .hasMessageContaining("differ only in their first size");
     }
 
     @Test
