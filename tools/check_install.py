@@ -88,6 +88,15 @@ def check_project(project: Path, repository: Path, folder: Path) -> Path:
     return library
 
 
+def spark_class_path(repository: Path, folder: Path) -> str:
+    """The installed onward-spark, with Spark."""
+    listing = folder / "spark-class-path"
+    goal = ["--projects", "onward-spark", "dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
+    run("mvn", "--batch-mode", f"-Dmaven.repo.local={repository}", *goal, cwd=ROOT)
+    (jar,) = repository.glob("dev/onward/onward-spark/*/*[0-9T].jar")
+    return f"{jar}:{listing.read_text()}"
+
+
 def unpack(version: str, folder: Path) -> Path:
     """Returns the archive's folder, whose path has a space."""
     with tarfile.open(ROOT / f"onward-cli/target/onward-{version}.tar.gz") as packed:
@@ -121,6 +130,7 @@ def main() -> None:
         library = check_project(temporary / "project", repository, folder)
         check_jars(repository, library, archive)
         manual.check_java(library, folder)
+        manual.check_spark(spark_class_path(repository, temporary), folder)
         manual.check_quoted_sources()
         manual.check_exports(archive / "bin/onward", folder)
         manual.check_serving(folder)

@@ -56,6 +56,16 @@ def check_java(jars: Path, folder: Path) -> None:
     assert expected and [line for line in printed if line in expected] == expected, (printed, expected)
 
 
+def check_spark(class_path: str, folder: Path) -> None:
+    """Compiles the page's fragments. The module's own tests run the like on a cluster."""
+    examples = blocks("docs/spark.md", "java")
+    assert examples
+    source = ["import dev.onward.spark.*;", "import org.apache.spark.sql.*;", "SparkSession spark; Dataset<Row> rows;"]
+    source += [f"void example{n}() {{\n{text}}}" for n, text in enumerate(examples)]
+    (folder / "SparkManual.java").write_text("\n".join([*source, "void main() {}"]))
+    run(tool("javac"), "-proc:none", "--class-path", class_path, "SparkManual.java", cwd=folder)
+
+
 def check_quoted_sources() -> None:
     sources = " ".join(" ".join(path.read_text().split()) for path in ROOT.glob("onward-*/src/main/**/*.java"))
     quotes = blocks("docs/adding-an-operator.md", "java source")
