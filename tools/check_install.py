@@ -89,10 +89,11 @@ def check_project(project: Path, repository: Path, folder: Path) -> Path:
 
 
 def spark_class_path(repository: Path, folder: Path) -> str:
-    """The installed onward-spark, with Spark."""
+    """Installs onward-spark as its page says. It is built last, so the listing that remains is its own."""
     listing = folder / "spark-class-path"
-    goal = ["--projects", "onward-spark", "dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
-    run("mvn", "--batch-mode", f"-Dmaven.repo.local={repository}", *goal, cwd=ROOT)
+    install = blocks("docs/spark.md", "sh")[0].splitlines()[0].split()
+    listed = ["dependency:build-classpath", f"-Dmdep.outputFile={listing}"]
+    run(*install, "--batch-mode", f"-Dmaven.repo.local={repository}", *listed, cwd=ROOT)
     (jar,) = repository.glob("dev/onward/onward-spark/*/*[0-9T].jar")
     return f"{jar}:{listing.read_text()}"
 
