@@ -87,6 +87,7 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=10_000)
     parser.add_argument("--cores", type=int, default=os.cpu_count(), help="an executor for each; default: all")
     parser.add_argument("--onward", type=shlex.split, default=[str(ROOT / "onward")], help="the command that runs it")
+    parser.add_argument("--used", action="store_true", help="first run a job that only reads the files")
     args = parser.parse_args()
     folder = ROOT / "build" / f"spark-images-{args.images}"
     write_images(folder, args.images)
@@ -106,6 +107,10 @@ def main() -> None:
         )
         return seconds
 
+    if args.used:
+        begin = time.perf_counter()
+        images.selectExpr("path", "length(content)").collect()
+        print(f"Spark alone reads the files in {time.perf_counter() - begin:.1f} s", flush=True)
     run("Spark's first job")
     seconds = run("Spark's second job")
     victim = executor_processes(spark)[0]

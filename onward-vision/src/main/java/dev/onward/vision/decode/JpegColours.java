@@ -4,11 +4,16 @@ import static dev.onward.ElementType.UINT8;
 
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
+import java.awt.image.DataBuffer;
+import java.awt.image.DataBufferByte;
+import java.awt.image.PixelInterleavedSampleModel;
 import java.awt.image.Raster;
+import java.awt.image.SampleModel;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
+import java.util.stream.IntStream;
 
 /** Turns the components of a JPEG into grey or RGB, by the equations of JFIF in 16-bit fixed point. */
 final class JpegColours {
@@ -30,13 +35,31 @@ final class JpegColours {
         if (components != 1 && components != 3 && components != 4) {
             throw new OnwardException("expected a JPEG of 1, 3 or 4 components, but found " + components);
         }
-        byte[] samples = (byte[]) raster.getDataElements(0, 0, raster.getWidth(), raster.getHeight(), null);
+        byte[] samples = samples(raster);
         if (hasChroma) {
             removeChroma(samples, raster.getWidth(), components);
         }
         byte[] bytes = components == 4 ? fromInks(samples, hasChroma) : samples;
         return Tensor.wrap(
                 UINT8, MemorySegment.ofArray(bytes), raster.getHeight(), raster.getWidth(), Math.min(components, 3));
+    }
+
+    /** The raster's own array where that is in order. G1 takes long over each new array of a picture's size. */
+    private static byte[] samples(Raster raster) {
+        int bands = raster.getNumBands();
+        int row = raster.getWidth() * bands;
+        SampleModel dense = new PixelInterleavedSampleModel(
+                DataBuffer.TYPE_BYTE,
+                raster.getWidth(),
+                raster.getHeight(),
+                bands,
+                row,
+                IntStream.range(0, bands).toArray());
+        return raster.getSampleModel().equals(dense)
+                        && raster.getDataBuffer() instanceof DataBufferByte bytes
+                        && bytes.getData().length == row * raster.getHeight()
+                ? bytes.getData()
+                : (byte[]) raster.getDataElements(0, 0, raster.getWidth(), raster.getHeight(), null);
     }
 
     /** Each pixel of a row becomes an int, so that the JIT compiler can vectorise the arithmetic. */
