@@ -20,8 +20,8 @@ import org.eclipse.jetty.server.Response;
 
 /** Answers one model's inference requests. */
 final class Endpoint implements AutoCloseable {
-    /** The size of the buffers through which sockets are read and written. */
-    static final int SOCKET_BYTES = 1 << 16;
+    /** The size of the buffer through which an answer is written. */
+    private static final int SOCKET_BYTES = 1 << 16;
 
     private static final String JSON_LENGTH = "Inference-Header-Content-Length";
 

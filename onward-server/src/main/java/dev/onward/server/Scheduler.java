@@ -90,12 +90,22 @@ final class Scheduler implements AutoCloseable {
             }
         }
         Job first = waiting.remove();
+        List<Job> jobs = withCompany(first, model.batchRows());
+        long rows = jobs.stream().mapToLong(job -> job.rows).sum();
+        if (jobs.size() > 1 && model.worthTaking((int) rows) < rows) {
+            jobs = withCompany(first, model.worthTaking((int) rows));
+        }
+        jobs.subList(1, jobs.size()).forEach(waiting::remove);
+        return jobs;
+    }
+
+    /** A job and the waiting ones that fit into so many rows with it. */
+    private List<Job> withCompany(Job first, int rows) {
         List<Job> jobs = new ArrayList<>(List.of(first));
-        long room = model.batchRows() - first.rows;
+        long room = rows - first.rows;
         for (Iterator<Job> others = waiting.iterator(); model.batches() && room > 0 && others.hasNext(); ) {
             Job other = others.next();
             if (other.rows <= room && other.canJoin(first)) {
-                others.remove();
                 jobs.add(other);
                 room -= other.rows;
             }

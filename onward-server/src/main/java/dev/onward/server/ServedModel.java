@@ -22,6 +22,8 @@ import java.util.stream.Stream;
  */
 public record ServedModel(String name, Model model, int batchRows, boolean pads) {
     public static final int MOST_ROWS = 1024;
+    /** So many rows take less time than another call. */
+    private static final int FREE_PADDING = 2;
 
     public ServedModel {
         ServerOptions.requireWithin(batchRows, MOST_ROWS, "rows in a batch");
@@ -92,6 +94,12 @@ public record ServedModel(String name, Model model, int batchRows, boolean pads)
 
     boolean batches() {
         return batchRows > 1;
+    }
+
+    /** How many of the waiting rows to run now. Padding costs as much as rows do, so little of it is worthwhile. */
+    int worthTaking(int rows) {
+        int padded = padded(rows);
+        return padded - rows <= Math.max(FREE_PADDING, padded / 8) ? rows : Integer.highestOneBit(rows);
     }
 
     /** The rows that a batch runs with. */

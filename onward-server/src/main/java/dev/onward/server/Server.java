@@ -28,10 +28,14 @@ public final class Server implements AutoCloseable {
     /** For sockets, health checks and refusals, besides a thread for each accepted request. */
     private static final int SPARE_THREADS = 64;
 
+    /** An image then takes a few reads. Each may cost a trip through the selector, which is dearer than its copy. */
+    private static final int READ_BYTES = 1 << 18;
+
     private final ServerOptions options;
     private final Admission admission;
     private final QueuedThreadPool threads = new QueuedThreadPool();
-    private final org.eclipse.jetty.server.Server jetty = new org.eclipse.jetty.server.Server(threads);
+    private final org.eclipse.jetty.server.Server jetty =
+            new org.eclipse.jetty.server.Server(threads, null, new ArrayByteBufferPool(0, -1, READ_BYTES));
     private final ServerConnector connector;
     private final Map<String, Endpoint> endpoints = new LinkedHashMap<>();
     private final URI uri;
@@ -41,7 +45,7 @@ public final class Server implements AutoCloseable {
         this.admission = new Admission(options.queue(), options.memoryBytes());
         HttpConfiguration http = new HttpConfiguration();
         http.setSendServerVersion(false);
-        http.setInputBufferSize(Endpoint.SOCKET_BYTES);
+        http.setInputBufferSize(READ_BYTES);
         InetSocketAddress address = options.address();
         String host = address.getAddress().getHostAddress();
         connector = new ServerConnector(jetty, new HttpConnectionFactory(http));
