@@ -35,6 +35,7 @@ public final class GraphBuilder {
     private Inherited<Val, List<Expr>> reads = new Inherited<>();
     private final Map<Expr, Long> pinned = new HashMap<>();
     private Inherited<Expr, Boolean> established = new Inherited<>();
+    private final Map<Val, Val> reshaped = new HashMap<>();
     private String origin = "the model";
 
     public GraphBuilder(Evaluator evaluator) {
@@ -173,6 +174,17 @@ public final class GraphBuilder {
             return tensorOf(type, shape, contents);
         }
         return addOrDefer(node, List.of(body)).getFirst();
+    }
+
+    /** Notes that a value has the elements of another, in the same row-major order. */
+    public Val reshapeOf(Val source, Val result) {
+        reshaped.put(result, beforeReshapes(source));
+        return result;
+    }
+
+    /** The value that reshapes in this region have made this one from, or else itself. */
+    public Val beforeReshapes(Val value) {
+        return reshaped.getOrDefault(value, value);
     }
 
     /** A map of constants that is itself a constant, however much larger than them it is. */

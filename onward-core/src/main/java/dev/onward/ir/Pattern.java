@@ -57,5 +57,8 @@ public sealed interface Pattern {
      */
     record Attention(Val queries, Val keys, Val values, Pointwise scores, boolean zeroForNaN) implements Pattern {}
 
+    /** A small map that is never inlined, since its readers would then walk their tensors in a worse order. */
+    record Stored() implements Pattern {}
+
     record Concat(List<Val> parts, int axis) implements Pattern {}
 }

@@ -1,9 +1,11 @@
 package dev.onward.kernel;
 
+import dev.onward.ir.Atom;
 import dev.onward.ir.Axes;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Op;
 import dev.onward.ir.Prim;
+import dev.onward.ir.Rewriter;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Symbol;
 import dev.onward.ir.Val;
@@ -20,12 +22,15 @@ final class MapLoops extends MapLowering {
     /** A task that can be vectorised has a multiple of this many elements, which fill a few of the widest vectors. */
     private static final int RUN_OF_VECTORS = 64;
 
+    private static final int SHORTEST_RUN = 16;
+
     MapLoops(Op.Map map, View output, Function<Val, View> views) {
         super(map, output, views);
     }
 
     @Override
     Call lower() {
+        splitLastAxis();
         Lowering lowering = start(1);
         Local task = lowering.code().local(Scalar.I32);
         Runnable store = () -> lowering.store(output, index, List.of(body));
@@ -57,6 +62,33 @@ final class MapLoops extends MapLowering {
         Operand to = lowering.code().compute(Prim.MIN, Scalar.I32, end, lowering.value(last));
         lowering.loop(axes.symbols().getLast(), from, to, store);
         return finish(lowering, task, tasks);
+    }
+
+    /** Cuts the last axis into runs inside which no index is divided, as it is where a reshape has joined heads. */
+    private void splitLastAxis() {
+        if (axes.rank() == 0 || !axes.extents().getLast().isConstant() || walksAlong(axes.symbols().getLast())) {
+            return;
+        }
+        Symbol last = axes.symbols().getLast();
+        long length = axes.extents().getLast().value();
+        long run = positions().stream()
+                .flatMap(position -> position.products().stream())
+                .flatMap(product -> product.factors().stream())
+                .mapToLong(atom -> atom instanceof Atom.Binary(Atom.Kind kind, Dim left, Dim right)
+                                && (kind == Atom.Kind.FLOOR_DIV || kind == Atom.Kind.MOD)
+                                && right.isConstant()
+                                && left.symbols().contains(last)
+                        ? right.value()
+                        : length)
+                .min()
+                .orElse(length);
+        if (run >= SHORTEST_RUN && run < length && length % run == 0) {
+            Axes parts = Axes.over(Dim.list(length / run, run));
+            substitute(new Rewriter().bind(last, Axes.flatten(parts.index(), parts.extents())));
+            Axes outer = slice(0, axes.rank() - 1);
+            axes = new Axes(
+                    Indices.join(outer.symbols(), parts.symbols()), Indices.join(outer.extents(), parts.extents()));
+        }
     }
 
     /** Whether neighbours along an axis read neighbouring elements, so that they can share vectors. */

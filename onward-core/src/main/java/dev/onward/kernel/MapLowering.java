@@ -90,7 +90,7 @@ public abstract sealed class MapLowering permits MapLoops, MapThreads {
         }
     }
 
-    private void substitute(Rewriter rewriter) {
+    final void substitute(Rewriter rewriter) {
         body = rewriter.apply(body);
         index = rewriter.applyDims(index);
     }

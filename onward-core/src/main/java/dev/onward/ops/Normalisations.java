@@ -8,6 +8,7 @@ import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Scalar;
 import dev.onward.ir.Val;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +41,7 @@ public final class Normalisations {
         }
     }
 
-    private static Val average(Reduction over, Val x, Function<List<Dim>, Expr> element) {
+    static Val average(Reduction over, Val x, Function<List<Dim>, Expr> element) {
         return over.sum(
                 x.scalar().storage(),
                 x.scalar(),
@@ -48,11 +49,11 @@ public final class Normalisations {
                 total -> total.div(over.count().to(x.scalar())));
     }
 
-    private static Expr square(Expr value) {
+    static Expr square(Expr value) {
         return value.mul(value);
     }
 
-    private static Expr inverseRoot(Expr value, double epsilon) {
+    static Expr inverseRoot(Expr value, double epsilon) {
         return value.constant(1).div(value.add(epsilon).sqrt());
     }
 
@@ -110,7 +111,18 @@ public final class Normalisations {
 
     /** {@link #affine} with values that line up with the axes of [N, C, ...] from the channels on. */
     public static Val perChannel(GraphBuilder g, Val x, Val scale, Val shift) {
+        // A group norm that is exported as an instance norm has these, which would part its two reshapes.
+        if (!g.beforeReshapes(x).equals(x) && x.rank() > 1 && holdsOnly(scale, x.dim(1), 1) && holdsOnly(shift, x.dim(1), 0)) {
+            return x;
+        }
         return affine(g, x, Reshapes.alignedAt(g, scale, 1, x.rank()), Reshapes.alignedAt(g, shift, 1, x.rank()));
+    }
+
+    private static boolean holdsOnly(Val values, Dim count, double value) {
+        return values.isConstant()
+                && values.element().isFloat()
+                && values.shape().equals(List.of(count))
+                && Arrays.stream(values.tensor().toDoubleArray()).allMatch(each -> each == value);
     }
 
     /** Batch norm with given statistics, as one scale and shift that fold into the weights before it. */
@@ -140,7 +152,21 @@ public final class Normalisations {
 
     /** Standardises each slice of the first two axes, as instance norm does, and group norm after {@link #inGroups}. */
     public static Val instances(GraphBuilder g, Val x, double epsilon) {
-        return Moments.of(g, x, Indices.range(x.axis(1) + 1, x.rank())).standardise(x, epsilon);
+        // Exporters write a group norm as an instance norm between two reshapes.
+        Val source = g.beforeReshapes(x);
+        Dim groups = x.dim(1);
+        boolean grouped = source.rank() > 2
+                && source.dim(0).equals(x.dim(0))
+                && source.dim(1).isConstant()
+                && groups.isConstant()
+                && groups.value() > 0
+                && source.dim(1).value() > 0
+                && source.dim(1).value() % groups.value() == 0;
+        if (!grouped) {
+            return ChannelNorms.standardise(g, x, 1, epsilon);
+        }
+        long size = source.dim(1).value() / groups.value();
+        return Shapes.reshape(g, ChannelNorms.standardise(g, source, size, epsilon), x.shape());
     }
 
     /** Divides by the root mean square over some axes. */

@@ -88,13 +88,19 @@ public record Reduction(GraphBuilder g, List<Dim> shape, List<Integer> axes, boo
         return count().range().max() <= LONGEST || (ofRows && unknown.equals(List.of(count())));
     }
 
-    /** How far a block reaches along each axis: over whole inner axes while they fit, then over a part of the next. */
+    /**
+     * How far a block reaches along each axis: over whole inner axes while they fit, then over a part of the next.
+     * Two axes of unknown length share the room, as a picture is seldom a thousand pixels wide.
+     */
     private List<Dim> blocks() {
         List<Dim> blocks = new ArrayList<>(Collections.nCopies(shape.size(), Dim.ONE));
         long room = BLOCK;
+        long unknown = extents().stream().filter(size -> !size.isConstant()).count();
         for (int axis : axes.reversed()) {
             Dim size = shape.get(axis);
-            long block = size.isConstant() ? Math.clamp(size.value(), 1, room) : room;
+            long block = size.isConstant()
+                    ? Math.clamp(size.value(), 1, room)
+                    : --unknown > 0 ? (long) Math.sqrt((double) room) : room;
             blocks.set(axis, Dim.of(block));
             room /= block;
         }

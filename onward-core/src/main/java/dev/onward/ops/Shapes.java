@@ -20,7 +20,8 @@ public final class Shapes {
             return x;
         }
         g.check(Dim.product(shape).eq(x.count()), "cannot reshape %s to %s", x.shape(), shape);
-        return g.map(x.element(), shape, index -> x.at(reindex(index, shape, x.shape())));
+        Val source = g.beforeReshapes(x).shape().equals(shape) ? g.beforeReshapes(x) : x;
+        return g.reshapeOf(x, g.map(x.element(), shape, index -> source.at(reindex(index, shape, source.shape()))));
     }
 
     /** Moves an index between shapes of equal size, one group of axes at a time so that the others stay simple. */

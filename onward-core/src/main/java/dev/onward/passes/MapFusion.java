@@ -9,6 +9,7 @@ import dev.onward.ir.Expr;
 import dev.onward.ir.Fold;
 import dev.onward.ir.Node;
 import dev.onward.ir.Op;
+import dev.onward.ir.Pattern;
 import dev.onward.ir.Rewriter;
 import dev.onward.ir.Symbol;
 import dev.onward.ir.Term;
@@ -58,7 +59,7 @@ public final class MapFusion implements Pass {
         for (Node node : stretch.nodes().reversed()) {
             Map<Site, Double> sites = reads.getOrDefault(node.output(), Map.of());
             boolean needed = stretch.isExported(node.output()) || stored.contains(node.output());
-            if (node.op() instanceof Op.Map map) {
+            if (node.op() instanceof Op.Map map && !(map.pattern() instanceof Pattern.Stored)) {
                 boolean fits = !needed && hasRoom(map, sites);
                 boolean inRow = fits && statistics.contains(node.output()) && fitsInRow(map, sites.keySet());
                 if (isView(map) || inRow || (fits && isCheapToRepeat(map, sites))) {
