@@ -36,7 +36,7 @@ final class Execution implements AutoCloseable {
         this.workspace = workspace;
         this.compiler = compiler;
         this.transfers = new Transfers(workspace.stream(), workspace.pool());
-        workspace.pool().beginCall();
+        workspace.beginCall();
     }
 
     Transfers transfers() {

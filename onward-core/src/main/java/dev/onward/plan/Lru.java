@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /** A bounded map that disposes of the entry unused for longest. It is not thread-safe. */
 final class Lru<K, V> {
     private final LinkedHashMap<K, V> entries = new LinkedHashMap<>(4, 0.75f, true);
-    private final int capacity;
+    private int capacity;
     private final Consumer<V> dispose;
 
     Lru(int capacity, Consumer<V> dispose) {
@@ -28,6 +28,14 @@ final class Lru<K, V> {
             dispose.accept(eldest.getValue());
         }
         return value;
+    }
+
+    int capacity() {
+        return capacity;
+    }
+
+    void grow() {
+        capacity++;
     }
 
     void clear() {

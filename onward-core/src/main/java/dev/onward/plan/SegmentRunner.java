@@ -23,6 +23,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one segment in one session, and remembers its launches for the sizes and addresses that recur. */
@@ -45,12 +46,15 @@ final class SegmentRunner {
     /** Of the arena, the imports and the exports. */
     private final long[] addresses;
 
-    private final Recent<Sized> bySizes = new Recent<>(REMEMBERED_SIZES, sized -> sized.launches.clear());
+    private final Leeway leeway;
+    private final Recent<Sized> bySizes;
 
-    SegmentRunner(Segment segment, Stream stream, ChunkPool pool) {
+    SegmentRunner(Segment segment, Stream stream, ChunkPool pool, Leeway leeway) {
         this.segment = segment;
         this.stream = stream;
         this.pool = pool;
+        this.leeway = leeway;
+        this.bySizes = recent(REMEMBERED_SIZES, sized -> sized.launches.close());
         this.symbols = segment.symbols().toArray(Symbol[]::new);
         this.imports = segment.imports().keySet().toArray(Val[]::new);
         this.hasSteps = !segment.steps().isEmpty();
@@ -125,7 +129,11 @@ final class SegmentRunner {
             largest(host).ifPresent(tensor -> Limit.TENSOR.require(pool.limits(), tensor.bytes(), tensor));
         }
         return bySizes.put(
-                sizes, new Sized(arena, arena.bytes(), exports, new Recent<>(REMEMBERED_ADDRESSES, Launch::close)));
+                sizes, new Sized(arena, arena.bytes(), exports, recent(REMEMBERED_ADDRESSES, Launch::close)));
+    }
+
+    private <V> Recent<V> recent(int capacity, Consumer<V> dispose) {
+        return new Recent<>(capacity, leeway, 1 + segment.steps().size(), dispose);
     }
 
     private static Export export(Val value, long[] shape) {
@@ -191,7 +199,7 @@ final class SegmentRunner {
     }
 
     void close() {
-        bySizes.clear();
+        bySizes.close();
     }
 
     private record Bound(HostValues host, Map<Buffer, Long> starts) implements Binding {

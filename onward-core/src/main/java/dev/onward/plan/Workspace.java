@@ -2,6 +2,7 @@ package dev.onward.plan;
 
 import dev.onward.Limits;
 import dev.onward.backend.Backend;
+import dev.onward.backend.HostStream;
 import dev.onward.backend.Stream;
 import java.util.HashMap;
 import java.util.Map;
@@ -11,13 +12,23 @@ import org.jspecify.annotations.Nullable;
 
 /** What a session keeps from call to call: its stream, its memory, and the launches bound to both. */
 final class Workspace implements AutoCloseable {
+    /** A few megabytes. On a GPU each pass would be a graph of the driver's, so there is none. */
+    private static final int HOST_LEEWAY = 8192;
+
+    private final Leeway leeway;
     private final Stream stream;
     private final ChunkPool pool;
     private final Map<Plan, @Nullable SegmentRunner[]> runners = new HashMap<>();
 
     Workspace(Backend backend, Limits limits) {
         stream = backend.newStream();
+        leeway = new Leeway(stream instanceof HostStream ? HOST_LEEWAY : 0);
         pool = new ChunkPool(backend.memory(), limits, stream::finish);
+    }
+
+    void beginCall() {
+        leeway.beginCall();
+        pool.beginCall();
     }
 
     Stream stream() {
@@ -38,7 +49,7 @@ final class Workspace implements AutoCloseable {
         }
         SegmentRunner known = own[step];
         if (known == null) {
-            known = new SegmentRunner(segment, stream, pool);
+            known = new SegmentRunner(segment, stream, pool, leeway);
             own[step] = known;
         }
         return known;

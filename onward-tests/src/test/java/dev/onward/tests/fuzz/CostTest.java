@@ -8,10 +8,16 @@ import dev.onward.Device;
 import dev.onward.LoadOptions;
 import dev.onward.Model;
 import dev.onward.OnwardException;
+import dev.onward.Tensor;
+import dev.onward.ir.Expr;
+import dev.onward.ops.Recurrences;
+import dev.onward.ops.RecurrentCells;
+import dev.onward.tests.Graphs;
 import dev.onward.tests.Scripts;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -36,14 +42,34 @@ class CostTest {
     void aWarmCallGrowsInProportion(Sized kind, int size) throws IOException {
         try (Model small = Model.load(kind.write(folder, size), OPTIONS);
                 Model large = Model.load(kind.write(folder, 10 * size), OPTIONS)) {
-            long few = Long.MAX_VALUE;
-            long many = Long.MAX_VALUE;
-            for (int call = 0; call < 10; call++) {
-                few = Math.min(few, allocatedBy(() -> small.run(Sized.INPUT)));
-                many = Math.min(many, allocatedBy(() -> large.run(Sized.INPUT)));
-            }
-            assertThat(many).isLessThan(12 * few);
+            assertInProportion(() -> small.run(Sized.INPUT), () -> large.run(Sized.INPUT));
         }
+    }
+
+    /** Each pass reads another slice and writes another item, and so has launches of its own. */
+    @Test
+    void aLongLoopPlansItsPassesOnlyOnce() {
+        Graphs.Definition recurrence = (g, x) -> {
+            Recurrences.Cell cell = RecurrentCells.simple(g.constant(Graphs.random(1, 16, 16)), null, Expr::tanh);
+            return Recurrences.run(g, cell, x.getFirst(), List.of(g.constant(Graphs.random(2, 1, 16))), null, false)
+                    .outputs();
+        };
+        Tensor few = Graphs.random(3, 20, 1, 16);
+        Tensor many = Graphs.random(3, 200, 1, 16);
+        try (Model small = Graphs.compile(OPTIONS, recurrence, few);
+                Model large = Graphs.compile(OPTIONS, recurrence, many)) {
+            assertInProportion(() -> small.run(few), () -> large.run(many));
+        }
+    }
+
+    private static void assertInProportion(Runnable small, Runnable large) {
+        long few = Long.MAX_VALUE;
+        long many = Long.MAX_VALUE;
+        for (int call = 0; call < 10; call++) {
+            few = Math.min(few, allocatedBy(small));
+            many = Math.min(many, allocatedBy(large));
+        }
+        assertThat(many).isLessThan(12 * few);
     }
 
     /** Building any of these up to the limit allocates several gigabytes. */
