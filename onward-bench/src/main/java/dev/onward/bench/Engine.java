@@ -6,11 +6,13 @@ import ai.onnxruntime.OrtEnvironment;
 import ai.onnxruntime.OrtException;
 import ai.onnxruntime.OrtSession;
 import dev.onward.Device;
+import dev.onward.ElementType;
 import dev.onward.LoadOptions;
 import dev.onward.Model;
 import dev.onward.Outputs;
 import dev.onward.Tensor;
 import dev.onward.bench.SmallModel.Input;
+import java.lang.foreign.MemorySegment;
 import java.nio.FloatBuffer;
 import java.nio.LongBuffer;
 import java.nio.file.Path;
@@ -55,7 +57,7 @@ public enum Engine {
                 tensors.put(
                         input.name(),
                         input.values() instanceof float[] floats
-                                ? Tensor.of(floats, input.shape())
+                                ? Tensor.wrap(ElementType.FLOAT32, MemorySegment.ofArray(floats), input.shape())
                                 : Tensor.of((long[]) input.values(), input.shape()));
             }
             Outputs outputs = model.run(tensors);
