@@ -1,6 +1,7 @@
 package dev.onward;
 
 import dev.onward.backend.Ownership;
+import dev.onward.backend.Providers;
 import dev.onward.ir.Stop;
 import dev.onward.plan.Program;
 import dev.onward.source.ModelFiles;
@@ -53,7 +54,11 @@ public final class Model implements AutoCloseable {
     }
 
     public static Model load(Path file, LoadOptions options) {
-        return Failures.translated(() -> new Model(ModelFiles.open(file, options.limits()), options, false));
+        return Failures.translated(() -> {
+            try (var _ = Providers.of(options.device()).prepare(ModelFiles.size(file))) {
+                return new Model(ModelFiles.open(file, options.limits()), options, false);
+            }
+        });
     }
 
     /** Compiles a graph that is defined in code, and takes over closing it. */

@@ -16,6 +16,17 @@ public interface DeviceProvider {
         return HostMemory.INSTANCE;
     }
 
+    /** Work in the background, which ends when it is closed unless a back end has been opened meanwhile. */
+    interface Preparation extends AutoCloseable {
+        @Override
+        void close();
+    }
+
+    /** Is told that a model's file of this size is about to be read. */
+    default Preparation prepare(long fileBytes) {
+        return () -> {};
+    }
+
     /** A back end for one model, or an exception if the device or the precision cannot be had. */
     Backend open(LoadOptions options);
 }

@@ -13,7 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class HostMemory extends Memory {
     public static final HostMemory INSTANCE = new HostMemory();
 
-    private final Map<Long, Arena> arenas = new ConcurrentHashMap<>();
+    private final Map<Long, Runnable> releases = new ConcurrentHashMap<>();
 
     private HostMemory() {
         super("the limit of the device cpu");
@@ -49,23 +49,32 @@ public final class HostMemory extends Memory {
     @Override
     protected long obtain(long bytes) {
         return makingRoom(bytes, () -> {
-            Arena arena = Arena.ofShared();
             try {
                 Probe.before(Probe.HOST_ALLOCATION);
-                long address =
-                        arena.allocate(Math.max(bytes, 1), Buffer.ALIGNMENT).address();
-                arenas.put(address, arena);
-                return address;
+                return HugePages.suit(bytes) ? inHugePages(bytes) : inArena(bytes);
             } catch (OutOfMemoryError e) {
-                arena.close();
                 throw new Exhausted("out of host memory: cannot allocate " + bytes + " bytes", e);
             }
         });
     }
 
+    private long inHugePages(long bytes) {
+        HugePages pages = HugePages.map(bytes);
+        releases.put(pages.address(), pages::unmap);
+        return pages.address();
+    }
+
+    /** An arena whose allocation fails holds nothing. */
+    private long inArena(long bytes) {
+        Arena arena = Arena.ofShared();
+        long address = arena.allocate(Math.max(bytes, 1), Buffer.ALIGNMENT).address();
+        releases.put(address, arena::close);
+        return address;
+    }
+
     @Override
     protected void relinquish(long address) {
-        Objects.requireNonNull(arenas.remove(address)).close();
+        Objects.requireNonNull(releases.remove(address)).run();
     }
 
     @Override

@@ -33,7 +33,7 @@ public final class Providers {
         return of(device).memory(device);
     }
 
-    private static DeviceProvider of(Device device) {
+    public static DeviceProvider of(Device device) {
         return find(device.kind())
                 .orElseThrow(() -> new OnwardException("the device " + device + " needs onward-"
                         + device.kind().name().toLowerCase(Locale.ROOT) + " on the class path"));

@@ -45,6 +45,14 @@ public final class ModelFiles {
         throw new OnwardException(file + ": expected a model (" + names + "), but found " + describe(start));
     }
 
+    public static long size(Path file) {
+        try {
+            return Files.size(file);
+        } catch (IOException e) {
+            throw unreadable(file, e);
+        }
+    }
+
     private static byte[] start(Path file) {
         if (Files.isDirectory(file)) {
             throw new OnwardException(file + ": expected a model file, but found a folder");

@@ -22,6 +22,11 @@ public final class CpuProvider implements DeviceProvider {
     }
 
     @Override
+    public Preparation prepare(long fileBytes) {
+        return HeadStart.forFileOf(fileBytes);
+    }
+
+    @Override
     public Backend open(LoadOptions options) {
         options.precision().requireFull(options.device());
         return new CpuBackend(Target.current(), options.threads(), HostMemory.INSTANCE.share(options.limits()));
