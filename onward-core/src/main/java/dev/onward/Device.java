@@ -2,6 +2,8 @@ package dev.onward;
 
 import dev.onward.backend.DeviceProvider;
 import dev.onward.backend.Providers;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -71,6 +73,19 @@ public record Device(Kind kind, int ordinal) {
             throw new IllegalArgumentException("expected a limit of 1 or more bytes, but found " + bytes);
         }
         Failures.translated(() -> Providers.memory(this)).setLimit(bytes);
+    }
+
+    /**
+     * Zeroed host memory for inputs, to be given to {@link Tensor#wrap}. For a GPU it is page-locked and read in place,
+     * which saves the host a copy in each call. Getting and freeing it is slow, so keep it for many calls.
+     *
+     * @param arena frees it when it is closed
+     */
+    public MemorySegment allocateHost(long bytes, Arena arena) {
+        if (bytes < 0) {
+            throw new IllegalArgumentException("expected 0 or more bytes, but found " + bytes);
+        }
+        return Failures.translated(() -> Providers.memory(this).allocateHost(bytes, arena));
     }
 
     @Override

@@ -1,10 +1,10 @@
 package dev.onward.backend;
 
-import dev.onward.threads.Pieces;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.ObjLongConsumer;
+import java.util.function.Predicate;
 
 /** A sequence of bytes that may lie in several places in host memory. */
 public final class HostBytes {
@@ -23,9 +23,8 @@ public final class HostBytes {
         return starts[parts.size()];
     }
 
-    /** Whether other threads may read them. */
-    public boolean canShare() {
-        return parts.stream().allMatch(Pieces::canShare);
+    public boolean allIn(Predicate<MemorySegment> memory) {
+        return parts.stream().allMatch(memory);
     }
 
     /** Goes in order through the memory that holds some of the bytes, with the offset of each slice in the whole. */
@@ -34,7 +33,10 @@ public final class HostBytes {
         long end = offset + bytes;
         for (int part = found >= 0 ? found : -found - 2; starts[part] < end; part++) {
             long from = Math.max(offset, starts[part]);
-            action.accept(parts.get(part).asSlice(from - starts[part], Math.min(end, starts[part + 1]) - from), from);
+            long length = Math.min(end, starts[part + 1]) - from;
+            if (length > 0) {
+                action.accept(parts.get(part).asSlice(from - starts[part], length), from);
+            }
         }
     }
 }

@@ -1,6 +1,8 @@
 package dev.onward.backend;
 
 import dev.onward.Limits;
+import dev.onward.kernel.Buffer;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.Set;
@@ -39,6 +41,11 @@ public abstract class Memory {
 
     /** Returns once the copy is complete. */
     public abstract void read(long address, MemorySegment target);
+
+    /** Zeroed memory of the host from which uploads are quickest. It is the arena's, and is not counted here. */
+    public MemorySegment allocateHost(long bytes, Arena arena) {
+        return arena.allocate(bytes, Buffer.ALIGNMENT);
+    }
 
     /**
      * An address that is a multiple of {@link dev.onward.kernel.Buffer#ALIGNMENT}, with arbitrary contents.

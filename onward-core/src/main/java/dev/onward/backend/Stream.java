@@ -8,7 +8,10 @@ public interface Stream extends AutoCloseable {
     /** The source may be reused once this returns. */
     void upload(MemorySegment source, long address);
 
-    /** Uploads only some stretches. What lies between them is arbitrary afterwards. */
+    /**
+     * Uploads only some stretches. What lies between them is arbitrary afterwards. The source may be read until the next
+     * {@link #finish}.
+     */
     default void upload(HostBytes source, Stretches stretches, long address) {
         stretches.between(
                 0,

@@ -2,6 +2,7 @@ package dev.onward.server;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.lang.foreign.MemorySegment;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.concurrent.CountDownLatch;
@@ -16,37 +17,73 @@ import org.eclipse.jetty.io.Content;
 import org.eclipse.jetty.io.RetainableByteBuffer;
 import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.util.thread.Invocable;
+import org.jspecify.annotations.Nullable;
 
-/** A request's body in a pooled array, since fresh ones for images would keep the collector busier than a GPU. */
+/**
+ * A request's body in pooled memory, since fresh arrays for images would keep the collector busier than a GPU. Where the
+ * headers tell which bytes are tensors, those go where the device can read them.
+ */
 final class Body implements AutoCloseable {
     private static final int FIRST_BYTES = 1 << 16;
     private static final long MOST_DISCARDED_BYTES = 1L << 30;
 
     private final ByteBufferPool pool;
+    private final InputBuffers inputs;
     private final Admission.Place place;
     private final int limit;
     private RetainableByteBuffer buffer = RetainableByteBuffer.EMPTY;
     private byte[] bytes = {};
     private int length;
+    private @Nullable MemorySegment input;
+    private long inputBytes;
 
-    Body(ByteBufferPool pool, Admission.Place place, int limit) {
+    Body(ByteBufferPool pool, InputBuffers inputs, Admission.Place place, int limit) {
         this.pool = pool;
+        this.inputs = inputs;
         this.place = place;
         this.limit = limit;
     }
 
-    /** An array that starts with the decompressed body, and is valid until this is closed. */
+    /** An array that starts with the decompressed body, as far as its JSON at least. It is valid until this is closed. */
     byte[] array() {
         return bytes;
+    }
+
+    /** What follows the JSON, on the same terms. */
+    MemorySegment after(int jsonBytes) {
+        return input != null
+                ? input.asSlice(0, inputBytes)
+                : MemorySegment.ofArray(bytes).asSlice(jsonBytes, length - jsonBytes);
     }
 
     int length() {
         return length;
     }
 
-    void read(Request request, Deadline deadline) {
+    /** @param jsonBytes as the request states it, or -1 */
+    void read(Request request, long jsonBytes, Deadline deadline) {
         requireWithinLimit(request.getLength());
         String encoding = Objects.requireNonNullElse(request.getHeaders().get(HttpHeader.CONTENT_ENCODING), "identity");
+        if (encoding.equals("identity") && jsonBytes >= 0) {
+            inputBytes = request.getLength() - jsonBytes;
+            input = inputs.take(inputBytes);
+        }
+        if (input == null) {
+            readWhole(request, encoding, deadline);
+            return;
+        }
+        place.reserve(inputBytes);
+        grow((int) jsonBytes);
+        try (Arriving arriving = new Arriving(request, deadline)) {
+            arriving.fill(MemorySegment.ofArray(bytes).asSlice(0, jsonBytes));
+            arriving.fill(input.asSlice(0, inputBytes));
+            // Jetty keeps a connection only once the end of the body has been read.
+            var _ = arriving.hasMore();
+        }
+        length = (int) request.getLength();
+    }
+
+    private void readWhole(Request request, String encoding, Deadline deadline) {
         grow(request.getLength() < 0 ? FIRST_BYTES : (int) request.getLength());
         try (InputStream arriving = new Arriving(request, deadline);
                 InputStream in = decoded(arriving, encoding)) {
@@ -122,6 +159,9 @@ final class Body implements AutoCloseable {
     @Override
     public void close() {
         buffer.release();
+        if (input != null) {
+            inputs.giveBack(input);
+        }
     }
 
     /** The bytes as they arrive. Closing it leaves the rest for {@link #discard}. */
@@ -143,6 +183,17 @@ final class Body implements AutoCloseable {
         @Override
         public int read(byte[] into, int start, int most) {
             return most == 0 ? 0 : hasMore() ? chunk.get(into, start, most) : -1;
+        }
+
+        void fill(MemorySegment target) {
+            for (long done = 0; done < target.byteSize(); ) {
+                if (!hasMore()) {
+                    throw Refusal.bad("the body is cut short");
+                }
+                int count = (int) Math.min(chunk.remaining(), target.byteSize() - done);
+                MemorySegment.copy(MemorySegment.ofBuffer(chunk.getByteBuffer()), 0, target, done, count);
+                done += chunk.skip(count);
+            }
         }
 
         private boolean hasMore() {

@@ -30,6 +30,7 @@ final class Endpoint implements AutoCloseable {
     private final Admission admission;
     private final Metrics metrics;
     private final ByteBufferPool bodies;
+    private final InputBuffers inputBuffers;
     private final Scheduler scheduler;
 
     Endpoint(ServedModel served, ServerOptions options, Admission admission, Metrics metrics, ByteBufferPool bodies) {
@@ -38,6 +39,7 @@ final class Endpoint implements AutoCloseable {
         this.admission = admission;
         this.metrics = metrics;
         this.bodies = bodies;
+        this.inputBuffers = new InputBuffers(served.model().device(), options.memoryBytes());
         this.scheduler = new Scheduler(served, this::call, options.workers(), metrics);
     }
 
@@ -71,28 +73,20 @@ final class Endpoint implements AutoCloseable {
     }
 
     private Answer answer(Request request, Admission.Place place, Deadline deadline) throws IOException {
-        try (Body body = new Body(bodies, place, options.bodyBytes())) {
-            body.read(request, deadline);
-            Query query = query(request, body, place);
+        String stated = request.getHeaders().get(JSON_LENGTH);
+        long jsonBytes = stated != null && stated.matches("[0-9]{1,10}") ? Long.parseLong(stated) : -1;
+        try (Body body = new Body(bodies, inputBuffers, place, options.bodyBytes())) {
+            body.read(request, jsonBytes, deadline);
+            if (stated != null && (jsonBytes < 0 || jsonBytes > body.length())) {
+                throw Refusal.expected("0 to " + body.length() + " for " + JSON_LENGTH, "'" + stated + "'");
+            }
+            int json = stated == null ? body.length() : (int) jsonBytes;
+            Query query = jsonBytes == 0
+                    ? Inputs.raw(served.model().inputs(), body.after(0))
+                    : QueryReader.read(body.array(), json, body.after(json), place::reserve);
             Map<String, Value> inputs = Inputs.bind(served.model().inputs(), query.inputs());
             return Answer.of(served, query, scheduler.run(inputs, deadline.atMost(query.timeout())));
         }
-    }
-
-    private Query query(Request request, Body body, Admission.Place place) throws IOException {
-        String stated = request.getHeaders().get(JSON_LENGTH);
-        if (stated == null) {
-            return QueryReader.read(body.array(), body.length(), body.length(), place::reserve);
-        }
-        if (!stated.matches("[0-9]{1,10}") || Long.parseLong(stated) > body.length()) {
-            throw Refusal.expected("0 to " + body.length() + " for " + JSON_LENGTH, "'" + stated + "'");
-        }
-        int jsonBytes = Integer.parseInt(stated);
-        return jsonBytes == 0
-                ? Inputs.raw(
-                        served.model().inputs(),
-                        MemorySegment.ofArray(body.array()).asSlice(0, body.length()))
-                : QueryReader.read(body.array(), body.length(), jsonBytes, place::reserve);
     }
 
     /** Copies through one small direct buffer. Given an array, the JDK would keep one of its size in each thread. */
@@ -131,5 +125,6 @@ final class Endpoint implements AutoCloseable {
     @Override
     public void close() {
         scheduler.close();
+        inputBuffers.close();
     }
 }

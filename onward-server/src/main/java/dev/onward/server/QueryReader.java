@@ -22,32 +22,31 @@ final class QueryReader {
     private static final int STRING_BYTES = 48;
 
     private final byte[] body;
-    private final int length;
+    private final MemorySegment rest;
     private final int jsonBytes;
     private final LongConsumer reserve;
     private final Map<String, Tensor> inputs = new LinkedHashMap<>();
-    private int binaryAt;
+    private long binaryAt;
     private @Nullable String id;
     private List<Query.Wanted> outputs = List.of();
     private boolean binary;
     private @Nullable Duration timeout;
 
-    private QueryReader(byte[] body, int length, int jsonBytes, LongConsumer reserve) {
+    private QueryReader(byte[] body, int jsonBytes, MemorySegment rest, LongConsumer reserve) {
         this.body = body;
-        this.length = length;
+        this.rest = rest;
         this.jsonBytes = jsonBytes;
         this.reserve = reserve;
-        this.binaryAt = jsonBytes;
     }
 
     /**
-     * Reads the first {@code length} bytes of an array. Binary inputs stay where they are.
+     * Reads the JSON at the start of an array. Binary inputs stay where they are, in the rest of the body.
      *
      * @param reserve is told of memory before it is taken, and may refuse
      */
-    static Query read(byte[] body, int length, int jsonBytes, LongConsumer reserve) throws IOException {
+    static Query read(byte[] body, int jsonBytes, MemorySegment rest, LongConsumer reserve) throws IOException {
         try {
-            return new QueryReader(body, length, jsonBytes, reserve).query();
+            return new QueryReader(body, jsonBytes, rest, reserve).query();
         } catch (JsonProcessingException | CharConversionException e) {
             String reason = e instanceof JsonProcessingException json ? json.getOriginalMessage() : e.getMessage();
             throw Refusal.bad("the request is not valid JSON: " + reason);
@@ -68,8 +67,8 @@ final class QueryReader {
             });
             Json.require(in, in.nextToken() == null, "the end of the JSON");
         }
-        if (binaryAt != length) {
-            throw Refusal.expected((binaryAt - jsonBytes) + " bytes after the JSON", length - jsonBytes);
+        if (binaryAt != rest.byteSize()) {
+            throw Refusal.expected(binaryAt + " bytes after the JSON", rest.byteSize());
         }
         return new Query(id, inputs, outputs, binary, timeout);
     }
@@ -176,18 +175,18 @@ final class QueryReader {
 
         private Tensor binaryData() {
             Datatype type = required(datatype, "a datatype");
-            if (binaryBytes > length - binaryAt) {
-                throw Refusal.expected(binaryBytes + " bytes of binary data", length - binaryAt);
+            if (binaryBytes > rest.byteSize() - binaryAt) {
+                throw Refusal.expected(binaryBytes + " bytes of binary data", rest.byteSize() - binaryAt);
             }
-            MemorySegment data = MemorySegment.ofArray(body).asSlice(binaryAt, binaryBytes);
-            binaryAt += (int) binaryBytes;
-            int count = count(length);
+            MemorySegment data = rest.asSlice(binaryAt, binaryBytes);
+            binaryAt += binaryBytes;
+            int count = count(jsonBytes + rest.byteSize());
             reserve.accept(type == Datatype.BYTES ? (long) count * STRING_BYTES : 0);
             return BinaryTensors.read(data, type, required(shape, "a shape"), count);
         }
 
         /** Each element takes a byte at least, so a shape alone cannot make the server allocate. */
-        private int count(int availableBytes) {
+        private int count(long availableBytes) {
             long[] sizes = required(shape, "a shape");
             if (sizes.length > MOST_AXES) {
                 throw Refusal.expected("at most " + MOST_AXES + " axes", sizes.length);

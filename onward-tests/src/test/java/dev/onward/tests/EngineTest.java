@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.onward.Device;
+import dev.onward.ElementType;
 import dev.onward.Model;
 import dev.onward.OnwardException;
 import dev.onward.Tensor;
@@ -26,6 +27,7 @@ import dev.onward.ops.Elementwise;
 import dev.onward.ops.MatMuls;
 import dev.onward.ops.Pools;
 import dev.onward.ops.Shapes;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
@@ -101,6 +103,28 @@ class EngineTest {
         assertThatThrownBy(() -> Tensor.concatenate(List.of(whole, floats(1))))
                 .isInstanceOf(OnwardException.class)
                 .hasMessageContaining("differ only in their first size");
+    }
+
+    @Test
+    void memoryThatTheDeviceReadsInPlaceIsSafeToClose() {
+        Graphs.Definition negation = (g, x) -> Elementwise.unary(g, x.get(0), Expr::neg);
+        try (Model model = Graphs.compile(Devices.on(device), negation, floats(0, 0, 0, 0))) {
+            Tensor input;
+            try (Arena arena = Arena.ofShared()) {
+                MemorySegment memory = device.allocateHost(20, arena);
+                Tensor low = Tensor.wrap(ElementType.FLOAT32, memory.asSlice(1, 8), 2);
+                Tensor high = Tensor.wrap(ElementType.FLOAT32, memory.asSlice(12), 2);
+                input = Tensor.concatenate(List.of(high, low));
+                for (float first : new float[] {1, 5}) {
+                    memory.asSlice(12).copyFrom(floats(first, 2).data());
+                    memory.asSlice(1).copyFrom(floats(3, 4).data());
+                    assertThat(model.run(input).tensor(0)).isEqualTo(floats(-first, -2, -3, -4));
+                    assertThat(model.run(Tensor.concatenate(List.of(low, floats(7, 8)))).tensor(0))
+                            .isEqualTo(floats(-3, -4, -7, -8));
+                }
+            }
+            assertThatThrownBy(() -> model.run(input)).hasMessageContaining("closed");
+        }
     }
 
     @Test

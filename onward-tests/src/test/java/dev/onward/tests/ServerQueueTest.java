@@ -2,6 +2,7 @@ package dev.onward.tests;
 
 import static dev.onward.tests.Served.query;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -17,9 +18,15 @@ import dev.onward.server.ServedModel;
 import dev.onward.tests.Served.Reply;
 import java.io.IOException;
 import java.net.Socket;
+import java.net.http.HttpRequest.BodyPublishers;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
@@ -99,6 +106,49 @@ class ServerQueueTest {
             var replies = queueUp(served, SEVEN, query("INT64", "[1]", "[100]"), SEVEN);
             gate.complete(null);
             assertThat(data(replies)).containsExactly("[1],[49]", "[1],[49]", "400", "[1],[49]");
+        }
+    }
+
+    @Test
+    void rowsThatWouldNeedMuchPaddingWaitForTheNextCall() {
+        try (Served served = squares(LoadOptions.on(Device.cpu()), 32, 16)) {
+            var replies = queueUp(served, Collections.nCopies(10, SEVEN).toArray(String[]::new));
+            gate.complete(null);
+            assertThat(data(replies)).containsOnly("[1],[49]");
+            served.awaitMetric("onward_batch_requests_sum{model='m'} 11.0");
+            served.awaitMetric("onward_batch_requests_count{model='m'} 3");
+        }
+    }
+
+    /** Their bytes go into buffers that later requests use again or, past the server's room for those, on the heap. */
+    @ParameterizedTest
+    @MethodSource(Devices.FAST)
+    void largeBinaryRequestsKeepTheirOwnBytes(Device device) {
+        Port x = Port.tensor("x", ElementType.INT32, -1, -1);
+        Model echo = Served.model(Devices.on(device), x, (_, in) -> in.getFirst());
+        try (Served served = new Served(new ServedModel("m", echo, 4, true), Served.options(null, 8, Served.PATIENCE))) {
+            Random random = new Random(1);
+            for (int round = 0; round < 20; round++) {
+                byte[] data = new byte[4 * random.nextInt(8_000, 40_000)];
+                byte[] json = Served.json("{'parameters':{'binary_data_output':true},'inputs':[{'name':'x','datatype':"
+                        + "'INT32','shape':[1," + data.length / 4 + "],'parameters':{'binary_data_size':" + data.length
+                        + "}}]}");
+                Map<String, CompletableFuture<Reply>> replies = new HashMap<>();
+                for (int client = 0; client < 3; client++) {
+                    random.nextBytes(data);
+                    byte[] body = Arrays.copyOf(json, json.length + data.length);
+                    System.arraycopy(data, 0, body, json.length, data.length);
+                    replies.put(
+                            new String(data, ISO_8859_1).replace('"', '\''),
+                            served.post(
+                                    BodyPublishers.ofByteArray(body),
+                                    "Inference-Header-Content-Length",
+                                    Integer.toString(json.length)));
+                }
+                replies.forEach((sent, reply) ->
+                        assertThat(reply.join().body().endsWith(sent)).isTrue());
+                served.awaitHeld(0);
+            }
         }
     }
 

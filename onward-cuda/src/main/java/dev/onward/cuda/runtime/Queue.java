@@ -60,7 +60,7 @@ final class Queue {
             MemorySegment stage = staging.asSlice(staged, bytes);
             staged += bytes;
             inPieces(
-                    source.canShare(),
+                    source.allIn(Pieces::canShare),
                     stretches,
                     first,
                     first + bytes,
