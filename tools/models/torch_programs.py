@@ -199,6 +199,21 @@ def _boxes() -> Subject:
     return Subject(Boxes(), [(torch.randn(1, 2, 9, 8), torch.rand(count, 2)) for count in (20, 3, 0)])
 
 
+def _detections() -> Subject:
+    from torchvision.models.detection.roi_heads import paste_masks_in_image
+    from torchvision.ops import batched_nms
+
+    class Detections(nn.Module):
+        def forward(self, corners: Tensor, labels: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+            boxes = torch.cat([corners[:, :2] * 30 - 5, corners[:, :2] * 30 + corners[:, 2:4] * 20], 1)
+            kept = batched_nms(boxes, corners[:, 4], labels, 0.3)
+            return kept, paste_masks_in_image(masks, boxes[kept], (27, 31))
+
+    # Torchvision takes the classes in turn from 1,001 boxes on.
+    calls = [(torch.rand(count, 5), torch.randint(7, (count,)), torch.rand(9, 1, 6, 6)) for count in (1100, 30, 0)]
+    return Subject(Detections(), list(calls))
+
+
 def _quantised() -> Subject:
     module = nn.Sequential(nn.Linear(24, 32), nn.ReLU(), nn.Linear(32, 40))
     quantised = torch.ao.quantization.quantize_dynamic(module, {nn.Linear})
@@ -252,6 +267,7 @@ RECIPES = [
     _program("buffered", _buffered, "pt2", "core"),
     _program("repeated", lambda: Subject(Repeated(), [(torch.rand(3) * scale,) for scale in (1, 20, 900)]), "pt2"),
     _program("boxes", _boxes, "scripted", "traced"),
+    _program("detections", _detections, "scripted"),
     _program("quantised_linear", _quantised, "scripted", "traced"),
     _program("layers", _layers, "traced", "scripted", "frozen", "pt2"),
     _program(

@@ -5,6 +5,7 @@ import static dev.onward.ElementType.INT64;
 import static dev.onward.ir.Scalar.I32;
 import static dev.onward.ir.Scalar.I64;
 
+import dev.onward.ElementType;
 import dev.onward.ir.Axes;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
@@ -81,6 +82,44 @@ public final class Suppression {
         Operands.requireShape(g, "labels", labels, scores.shape());
         Val kept = kept(g, corners, Reshapes.unsqueeze(g, scores, List.of(1)), labels, false, limits);
         return Reshapes.squeeze(g, kept, List.of(1));
+    }
+
+    /**
+     * As {@link #labelled}, with no limit on the boxes to keep. Each label's boxes form a list of their own, so the
+     * work grows with the square of those and not of all.
+     *
+     * @param corners [boxes, 4]
+     * @param scores [boxes], as the labels are
+     * @return int64 [kept], in descending order of score
+     */
+    public static Val byLabel(GraphBuilder g, Val corners, Val scores, Val labels, Expr overlap) {
+        Operands.requireRank("scores", scores, 1);
+        Dim count = scores.dim(0);
+        Operands.requireShape(g, "boxes", corners, count, Dim.of(4));
+        Operands.requireShape(g, "labels", labels, count);
+        Val boxes = Reshapes.unsqueeze(g, corners, List.of(0));
+        Partition lists = Partition.of(g, labels);
+        Dim longest = lists.shape().getLast();
+        Candidates candidates = new Candidates(
+                lists.shape(),
+                lists::has,
+                index -> scores.at(lists.member(index)),
+                index -> box(boxes, Dim.ZERO, lists.member(index), false),
+                null);
+        Val kept = keep(g, candidates, longest, longest, overlap.to(corners.scalar()));
+        Val marks = g.routine(lists.shape(), (r, slot) -> {
+                    var marked = r.output(ElementType.BOOL, List.of(count), _ -> Expr.FALSE);
+                    Dim box = lists.member(List.of(slot.getFirst(), Dim.clamped(kept.at(slot), longest)));
+                    r.when(kept.at(slot).ge(0), () -> marked.set(List.of(box), Expr.TRUE));
+                })
+                .getFirst();
+        Ranks ranks = Ranks.byKey(scores.shape(), scores::at, true);
+        Compactions.Chosen best = Sorts.among(g, scores.shape(), marks::at, count, ranks);
+        return g.map(
+                INT64,
+                List.of(Dim.of(g.readScalar(best.counts())).max(0).min(count)),
+                index -> Sorts.at(best.values(), List.of(), index.getFirst(), count)
+                        .to(I64));
     }
 
     /** int32 [batch, classes, slots], with -1 in the slots that are left. */

@@ -5,6 +5,7 @@ import dev.onward.formats.files.Mappings;
 import dev.onward.formats.torch.archive.Pickled;
 import dev.onward.formats.torch.archive.Unpickler;
 import dev.onward.formats.torch.archive.Zip;
+import dev.onward.formats.torch.aten.Aten;
 import dev.onward.formats.torch.evaluator.Library;
 import dev.onward.formats.torch.evaluator.TorchModule;
 import dev.onward.formats.torch.syntax.Definition;
@@ -55,7 +56,7 @@ final class ScriptArchive implements Library {
     @Override
     public @Nullable Definition find(String name) {
         int dot = name.lastIndexOf('.');
-        if (dot < 0 || !name.startsWith("__torch__")) {
+        if (dot < 0 || !name.startsWith("__torch__") || Aten.isReplaced(name)) {
             return defined.get(name);
         }
         String file = folder + name.substring(0, dot).replace('.', '/') + ".py";

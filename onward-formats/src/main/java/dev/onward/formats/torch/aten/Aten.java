@@ -44,7 +44,14 @@ public final class Aten {
 
     /** The table's name for a function as code spells it, such as {@code relu} for {@code torch.relu}. */
     public static String unqualified(String function) {
-        return function.replaceFirst("^(torch|ops\\.(aten|prim)|ops)\\.", "");
+        return isReplaced(function)
+                ? ImageOperators.NMS_BY_CLASS
+                : function.replaceFirst("^(torch|ops\\.(aten|prim)|ops)\\.", "");
+    }
+
+    /** Whether a function that a file carries runs as an operator. Torchvision's has a turn of a loop for each class. */
+    public static boolean isReplaced(String function) {
+        return function.equals("__torch__.torchvision.ops.boxes._batched_nms_vanilla");
     }
 
     /** PyTorch's own name for an operator, such as {@code aten::relu}. */

@@ -32,6 +32,8 @@ import java.util.stream.IntStream;
 
 /** Resizing, sampling and torchvision's operators on boxes. */
 final class ImageOperators {
+    static final String NMS_BY_CLASS = "torchvision._batched_nms_vanilla";
+
     private static final double CUBIC = -0.75;
     private static final double SMOOTH_CUBIC = -0.5;
 
@@ -92,6 +94,10 @@ final class ImageOperators {
                         Extents.sizes(c.g(), Indices.from(c.sizes(1), 2)),
                         c.flag(2)));
         t.add("torchvision.nms", "dets, scores, iou_threshold", ImageOperators::suppress);
+        t.add(
+                NMS_BY_CLASS,
+                "boxes, scores, idxs, iou_threshold",
+                c -> Suppression.byLabel(c.g(), c.self(), c.tensor(1), c.tensor(2), c.number(3)));
         t.add(
                 "torchvision.roi_align",
                 "input, rois, spatial_scale, pooled_height, pooled_width, sampling_ratio, aligned=False",
