@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One step of a graph.
@@ -33,6 +34,11 @@ public record Node(Op op, List<Val> inputs, List<Val> outputs, String origin) {
         };
         expressions.forEach(walker::walk);
         return new ArrayList<>(loaded);
+    }
+
+    /** What a map amounts to, if that is known. */
+    public @Nullable Pattern pattern() {
+        return op instanceof Op.Map map ? map.pattern() : null;
     }
 
     /** The output of a node that has one. */

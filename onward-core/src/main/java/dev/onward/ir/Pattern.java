@@ -40,6 +40,11 @@ public sealed interface Pattern {
         public MatMul(Val left, Val right, @Nullable Val bias) {
             this(left, right, bias, false);
         }
+
+        /** Whether the right operand is one constant matrix, and any bias is constant too. */
+        public boolean isLayer() {
+            return right.isConstant() && right.rank() == 2 && (bias == null || bias.isConstant());
+        }
     }
 
     /** Input [N, C, spatial...]. NaN wins, and a window wholly outside the input gives minus infinity. */

@@ -37,8 +37,8 @@ public record AttentionFusion(Predicate<Pattern.Attention> suits) implements Pas
         return stretch.with(nodes);
     }
 
-    static @Nullable Pattern pattern(@Nullable Node node) {
-        return node != null && node.op() instanceof Op.Map map ? map.pattern() : null;
+    private static @Nullable Pattern pattern(@Nullable Node node) {
+        return node == null ? null : node.pattern();
     }
 
     /** Whether a product is of one or two batch axes, with nothing else to it. */

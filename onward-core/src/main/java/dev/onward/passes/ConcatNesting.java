@@ -19,7 +19,7 @@ public final class ConcatNesting implements Pass {
         Map<Pattern.Concat, Val> earlier = new HashMap<>();
         List<Node> nodes = new ArrayList<>();
         for (Node node : stretch.nodes()) {
-            if (AttentionFusion.pattern(node) instanceof Pattern.Concat concat) {
+            if (node.pattern() instanceof Pattern.Concat concat) {
                 nodes.addAll(nest(stretch, node, concat, earlier));
                 earlier.put(concat, node.output());
             } else {

@@ -22,7 +22,7 @@ public final class GroupWidening implements Pass {
     public Stretch apply(Stretch stretch) {
         List<Node> nodes = new ArrayList<>();
         for (Node node : stretch.nodes()) {
-            if (AttentionFusion.pattern(node) instanceof Pattern.Conv conv && suits(conv) && joined(conv) > 1) {
+            if (node.pattern() instanceof Pattern.Conv conv && suits(conv) && joined(conv) > 1) {
                 int joined = joined(conv);
                 Val weights = weights(stretch.builder(node), conv, joined);
                 nodes.addAll(stretch.redefine(

@@ -28,10 +28,7 @@ public final class RowOrder implements Pass {
     public Stretch apply(Stretch stretch) {
         Map<Val, List<Node>> replacements = new HashMap<>();
         for (Node node : stretch.nodes()) {
-            if (AttentionFusion.pattern(node) instanceof Pattern.MatMul product
-                    && !product.exact()
-                    && product.right().isConstant()
-                    && product.right().rank() == 2) {
+            if (node.pattern() instanceof Pattern.MatMul product && !product.exact() && product.isLayer()) {
                 reorder(stretch, node, product, replacements);
             }
         }

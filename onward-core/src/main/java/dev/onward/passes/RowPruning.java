@@ -97,11 +97,7 @@ public final class RowPruning implements Pass {
     }
 
     private static Pattern.@Nullable MatMul product(Node node) {
-        return AttentionFusion.pattern(node) instanceof Pattern.MatMul product
-                        && !product.exact()
-                        && product.right().isConstant()
-                        && product.right().rank() == 2
-                        && (product.bias() == null || product.bias().isConstant())
+        return node.pattern() instanceof Pattern.MatMul product && !product.exact() && product.isLayer()
                 ? product
                 : null;
     }
@@ -111,10 +107,26 @@ public final class RowPruning implements Pass {
         Pattern.MatMul product = product(node);
         if (product == null) {
             Op.Map map = (Op.Map) node.op();
-            return g.map(
-                    node.output().element(),
-                    shape(node.output(), need),
-                    index -> redirect.apply(map.at(at(index, need))));
+            List<Dim> shape = shape(node.output(), need);
+            return g.map(node.output().element(), shape, index -> {
+                List<Dim> whole = at(index, need);
+                // A residual that is read in step with the result can still join a product's epilogue.
+                Rewriter inStep = new Rewriter() {
+                    @Override
+                    protected Expr load(Term.Load load) {
+                        Val other = load.tensor();
+                        return node.inputs().size() > 1
+                                        && !pruned.containsKey(other)
+                                        && !other.isConstant()
+                                        && other.shape().equals(node.output().shape())
+                                        && load.index().equals(whole)
+                                ? g.map(other.element(), shape, own -> other.at(at(own, need)))
+                                        .at(index)
+                                : super.load(load);
+                    }
+                };
+                return redirect.apply(inStep.apply(map.at(whole)));
+            });
         }
         Val left = product.left();
         Val known = pruned.get(left);

@@ -45,8 +45,7 @@ public final class ScaleFolding implements Pass {
     private static boolean hasWeights(Pattern pattern) {
         return switch (pattern) {
             case Pattern.Conv conv -> conv.weights().isConstant() && isConstant(conv.bias());
-            case Pattern.MatMul product ->
-                product.right().isConstant() && product.right().rank() == 2 && isConstant(product.bias());
+            case Pattern.MatMul product -> product.isLayer();
             default -> false;
         };
     }

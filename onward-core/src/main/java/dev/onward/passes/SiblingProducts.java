@@ -47,13 +47,10 @@ public final class SiblingProducts implements Pass {
 
     /** A product that arithmetic follows is better left apart, where that can fuse into it. */
     private static boolean isJoinable(Stretch stretch, Node node) {
-        return node.op() instanceof Op.Map map
-                && map.pattern() instanceof Pattern.MatMul product
+        return node.pattern() instanceof Pattern.MatMul product
                 && !product.exact()
-                && product.right().isConstant()
-                && product.right().rank() == 2
+                && product.isLayer()
                 && product.right().dim(1).isMultipleOf(ALIGNMENT)
-                && (product.bias() == null || product.bias().isConstant())
                 && !stretch.isExported(node.output())
                 && stretch.users(node.output()).stream()
                         .allMatch(user ->
@@ -61,7 +58,7 @@ public final class SiblingProducts implements Pass {
     }
 
     private static Pattern.MatMul product(Node node) {
-        return (Pattern.MatMul) Objects.requireNonNull(((Op.Map) node.op()).pattern());
+        return (Pattern.MatMul) Objects.requireNonNull(node.pattern());
     }
 
     private static List<Node> join(Stretch stretch, List<Node> family) {
