@@ -25,6 +25,12 @@ public sealed interface Op {
             this(axes, body, null);
         }
 
+        /** Whether each element is one number, or one element of another tensor, at no cost. */
+        public boolean isView() {
+            return body.isLiteral()
+                    || (body.term() instanceof Term.Load && Walker.loads(body).size() == 1);
+        }
+
         /** The element at an index. */
         public Expr at(List<Dim> index) {
             return new Rewriter().bind(axes, index).apply(body);
@@ -113,5 +119,7 @@ public sealed interface Op {
      *
      * @param whenEmpty the result's type for a list without items, which otherwise is an error
      */
-    record ListJoin(long axis, boolean stack, Type.@Nullable Array whenEmpty) implements OnList {}
+    record ListJoin(long axis, boolean stack, Type.@Nullable Array whenEmpty) implements OnList {
+        public static final String EMPTY = "expected a sequence with items to join, but found an empty one";
+    }
 }

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Rebuilds expressions with symbols replaced, simplifying on the way. Subclasses also replace loads and folds. */
 public class Rewriter {
@@ -59,10 +60,21 @@ public class Rewriter {
                 .results();
     }
 
+    /** What stands for an expression that the host can evaluate. Null rebuilds it from its parts. */
+    protected @Nullable Expr hostValue(Expr value) {
+        return null;
+    }
+
+    /** The bits that stand for a part of a position that the host can evaluate. Null keeps it. */
+    protected @Nullable Expr hostPosition(Dim position) {
+        return null;
+    }
+
     public final Expr apply(Expr expr) {
         Expr result = done.get(expr);
         if (result == null) {
-            result = rebuild(expr);
+            result = expr.isHost() ? hostValue(expr) : null;
+            result = result != null ? result : rebuild(expr);
             done.put(expr, result);
         }
         return result;
@@ -85,7 +97,8 @@ public class Rewriter {
 
     public final Dim apply(Dim dim) {
         if (dim.isHost()) {
-            return dim;
+            Expr bits = hostPosition(dim);
+            return bits == null ? dim : Dim.computed(bits, null);
         }
         Dim result = doneDims.get(dim);
         if (result == null) {
@@ -97,8 +110,10 @@ public class Rewriter {
 
     private Dim rebuild(Atom atom) {
         return switch (atom) {
-            case Symbol symbol -> positions.containsKey(symbol) ? positions.get(symbol) : symbol.dim();
-            case Atom.Computed computed -> Dim.computed(apply(computed.value()), computed.extent());
+            case Symbol symbol when positions.containsKey(symbol) -> positions.get(symbol);
+            case Symbol symbol -> symbol.isHost() ? apply(symbol.dim()) : symbol.dim();
+            case Atom.Computed(Expr value, Dim extent) ->
+                Dim.computed(apply(value), extent == null || hostPosition(extent) != null ? null : extent);
             case Atom.Binary(Atom.Kind kind, Dim left, Dim right) ->
                 switch (kind) {
                     case FLOOR_DIV -> apply(left).floorDiv(apply(right));

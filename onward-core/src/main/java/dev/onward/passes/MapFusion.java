@@ -62,7 +62,7 @@ public final class MapFusion implements Pass {
             if (node.op() instanceof Op.Map map && !(map.pattern() instanceof Pattern.Stored)) {
                 boolean fits = !needed && hasRoom(map, sites);
                 boolean inRow = fits && statistics.contains(node.output()) && fitsInRow(map, sites.keySet());
-                if (isView(map) || inRow || (fits && isCheapToRepeat(map, sites))) {
+                if (map.isView() || inRow || (fits && isCheapToRepeat(map, sites))) {
                     sites.forEach((site, count) -> {
                         Expr value = Codecs.unstored(node.output().element(), map.at(site.load.index()));
                         site.root.inlined.put(site.load, value);
@@ -127,12 +127,6 @@ public final class MapFusion implements Pass {
                 }
             }
         }.walk(body);
-    }
-
-    private static boolean isView(Op.Map map) {
-        return map.body().isLiteral()
-                || (map.body().term() instanceof Term.Load
-                        && Walker.loads(map.body()).size() == 1);
     }
 
     private static boolean hasRoom(Op.Map map, Map<Site, Double> sites) {

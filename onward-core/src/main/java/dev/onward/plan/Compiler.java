@@ -7,6 +7,7 @@ import dev.onward.ir.Node;
 import dev.onward.ir.Op;
 import dev.onward.ir.Region;
 import dev.onward.ir.Val;
+import dev.onward.passes.LoopStacking;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -46,7 +47,8 @@ final class Compiler {
     }
 
     /** Works backwards, so that what is still needed is known at each step. */
-    private Plan.Block block(Region region, Plan plan) {
+    private Plan.Block block(Region given, Plan plan) {
+        Region region = passes && backend.isWide() ? LoopStacking.apply(given, evaluator) : given;
         Set<Val> own = new HashSet<>(region.parameters());
         region.nodes().forEach(node -> own.addAll(node.outputs()));
         Set<Val> needed = new HashSet<>(region.results());

@@ -88,7 +88,7 @@ record ListSteps(Stream stream, ChunkPool pool, HostValues host) {
         if (items.isEmpty()) {
             Type.Array type = join.whenEmpty();
             if (type == null) {
-                throw new OnwardException("expected a sequence with items to join, but found an empty one");
+                throw new OnwardException(Op.ListJoin.EMPTY);
             }
             return new Datum.Array(pool.take(0), type.element(), host.evaluate(type.shape()), null);
         }
