@@ -28,6 +28,14 @@ public interface Stream extends AutoCloseable {
     /** Joins launches into one, which owns them and may get faster when it is run repeatedly. */
     Launch sequence(List<Launch> launches);
 
+    /**
+     * Is told of each launch of a coming {@link #sequence} as soon as it exists. A stream that works beside the host may
+     * start it, and then leaves it out of that sequence's first run.
+     *
+     * @param position in the sequence; 0 forgets any earlier one that was never completed
+     */
+    default void announce(Launch launch, int position) {}
+
     /** Runs launches in order, waits for them, and returns the nanoseconds that each took. */
     long[] time(List<Launch> launches);
 

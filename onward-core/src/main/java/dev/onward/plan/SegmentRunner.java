@@ -93,7 +93,8 @@ final class SegmentRunner {
         } else {
             Launch launch = sized.launches.get(addresses);
             if (launch == null) {
-                List<Launch> steps = List.copyOf(bind(binding(sized, frame.host())).values());
+                List<Launch> steps =
+                        List.copyOf(bind(binding(sized, frame.host()), true).values());
                 launch = sized.launches.put(addresses, stream.sequence(steps));
             }
             launch.run();
@@ -102,7 +103,7 @@ final class SegmentRunner {
     }
 
     private void observe(Binding binding, Observer observer) {
-        SortedMap<Integer, Launch> launches = bind(binding);
+        SortedMap<Integer, Launch> launches = bind(binding, false);
         try {
             observer.launch(segment, launches, binding, stream);
         } finally {
@@ -182,13 +183,17 @@ final class SegmentRunner {
     }
 
     /** The launches of the steps that have work, by the steps' numbers. */
-    private SortedMap<Integer, Launch> bind(Binding binding) {
+    private SortedMap<Integer, Launch> bind(Binding binding, boolean announces) {
         SortedMap<Integer, Launch> launches = new TreeMap<>();
         for (int at = 0; at < segment.steps().size(); at++) {
             Segment.Step step = segment.steps().get(at);
             try {
                 if (binding.size(step.work()) > 0) {
-                    launches.put(at, step.launcher().bind(binding, stream));
+                    Launch launch = step.launcher().bind(binding, stream);
+                    launches.put(at, launch);
+                    if (announces) {
+                        stream.announce(launch, launches.size() - 1);
+                    }
                 }
             } catch (RuntimeException e) {
                 launches.values().forEach(Launch::close);

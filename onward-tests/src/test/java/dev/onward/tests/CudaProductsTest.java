@@ -5,6 +5,8 @@ import static dev.onward.tests.Graphs.random;
 import dev.onward.Device;
 import dev.onward.ElementType;
 import dev.onward.LoadOptions;
+import dev.onward.Model;
+import dev.onward.Port;
 import dev.onward.Precision;
 import dev.onward.Tensor;
 import dev.onward.ir.Dim;
@@ -19,17 +21,18 @@ import dev.onward.ops.Elementwise;
 import dev.onward.ops.MatMuls;
 import dev.onward.ops.Normalisations;
 import dev.onward.ops.Shapes;
+import dev.onward.source.SourceModel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * The GPU's two templates against the CPU, on seeded awkward sizes and in every precision. On a Hopper, fixed sizes
- * in 16 bits run its own template, and all else the portable one.
+ * The GPU's two templates against the CPU, on seeded awkward sizes and in every precision. On a Hopper, images of a fixed
+ * size run its own template, and others the portable one.
  */
 class CudaProductsTest {
     private static final List<Precision> PRECISIONS = List.of(
@@ -56,6 +59,24 @@ class CudaProductsTest {
         Tensor expected = Graphs.run(LoadOptions.on(Device.cpu()), graph, inputs);
         Graphs.assertClose(Graphs.run(options, graph, inputs), expected, tolerance);
         Graphs.assertClose(Graphs.run(options.withFixedSizes(false), graph, inputs), expected, tolerance);
+        if (inputs[0].shape().length > 3) {
+            Graphs.assertClose(withFreeBatch(options, graph, inputs[0]), expected, tolerance);
+        }
+    }
+
+    /** Runs the plan for any number of images, which a first call with another number leaves to all later ones. */
+    private static Tensor withFreeBatch(LoadOptions options, Graphs.Definition graph, Tensor images) {
+        long[] shape = images.shape().clone();
+        shape[0] = -1;
+        SourceModel source = SourceModel.of(
+                List.of(Port.tensor("x", images.type(), shape)),
+                List.of(new Port("y", Port.Kind.TENSOR, false, null, null)),
+                (g, x) -> List.of(graph.apply(g, x)));
+        try (Model model = Model.compile(source, options)) {
+            shape[0] = 0;
+            model.run(random(0, shape));
+            return model.run(images).tensor(0);
+        }
     }
 
     /** One of the epilogues, then perhaps a place between neighbours that an overrun would spoil. */
@@ -150,16 +171,19 @@ class CudaProductsTest {
     }
 
     /** Where fp32 is multiplied in parts, that must neither cost accuracy nor turn an infinity into NaN. */
-    @Test
-    void fp32KeepsItsAccuracyAndItsSpecialValues() {
+    @ParameterizedTest
+    @ValueSource(floats = {0, 1, Float.NEGATIVE_INFINITY})
+    void fp32KeepsItsAccuracyAndItsSpecialValues(float weight) {
         float[] left = random(1, 200, 2048).toFloatArray();
         left[5] = Float.POSITIVE_INFINITY;
         left[2048 * 70] = Float.NaN;
+        float[] right = random(2, 2048, 96).toFloatArray();
+        right[5 * 96 + 3] = weight;
         Graphs.Definition product = (g, x) -> MatMuls.matmul(
                 g,
                 x.getFirst(),
                 Elementwise.cast(
-                        g, g.constant(random(2, 2048, 96)), x.getFirst().element()));
+                        g, g.constant(Tensor.of(right, 2048, 96)), x.getFirst().element()));
         Tensor input = Tensor.of(left, 200, 2048);
         Tensor found = Graphs.run(Devices.on(Device.cuda(0)), product, input);
         Tensor exact = Graphs.run(LoadOptions.on(Device.cpu()), product, input.convert(ElementType.FLOAT64));

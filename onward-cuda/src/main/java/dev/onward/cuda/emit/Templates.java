@@ -12,9 +12,10 @@ public final class Templates {
     public static final String PRELUDE = read("prelude.cu");
 
     public static final String PORTABLE_PRODUCT = read("tensor_cores.cu") + read("portable_product.cu");
-    public static final String ATTENTION = read("tensor_cores.cu") + read("attention.cu");
+    public static final String ATTENTION = read("tensor_cores.cu") + read("hopper.cu") + read("attention.cu");
     public static final String DEPTHWISE = read("tensor_cores.cu") + read("depthwise.cu");
-    public static final String HOPPER_PRODUCT = read("hopper.cu") + read("hopper_product.cu");
+    public static final String HOPPER_PRODUCT =
+            read("tensor_cores.cu") + read("hopper.cu") + read("hopper_layer.cu") + read("hopper_product.cu");
 
     private Templates() {}
 

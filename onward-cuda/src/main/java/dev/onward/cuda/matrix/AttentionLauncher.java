@@ -5,20 +5,15 @@ import dev.onward.backend.Claim;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
 import dev.onward.backend.Stream;
-import dev.onward.cuda.compile.Function;
 import dev.onward.cuda.emit.Templates;
 import dev.onward.cuda.runtime.CudaStream;
-import dev.onward.cuda.runtime.KernelLaunch;
 import dev.onward.ir.Dim;
 import dev.onward.ir.HostValues;
 import dev.onward.ir.Pointwise;
 import dev.onward.kernel.ScalarFunction;
 import dev.onward.kernel.View;
 import java.util.Collection;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.function.ToLongFunction;
 
 /** Instances of the attention template for one layer. */
@@ -26,19 +21,23 @@ final class AttentionLauncher implements Launcher {
     private final Products products;
     private final List<View> inputs;
     private final View output;
-    private final Map<AttentionTile, Function> kernels = new LinkedHashMap<>();
+    private final Format format;
+    private final Variants<AttentionTile> kernels;
 
     private record Work(long heads, long queries, long keys, long depth, int masks) {}
 
     AttentionLauncher(AttentionClaim claim, Claim.Site site) {
         products = claim.products();
+        kernels = new Variants<>(products, "attention");
+        format = claim.format();
         products.walksForwards();
         inputs = site.inputs();
         output = site.output();
         Pointwise scores = claim.attention().scores();
         int depth = (int) inputs.getFirst().shape().get(3).value();
         int valueDepth = (int) output.shape().get(3).value();
-        List<AttentionTile> tiles = AttentionTile.fitting(products.chip(), depth, valueDepth);
+        List<AttentionTile> tiles =
+                AttentionTile.fitting(products.chip(), depth, valueDepth, products.usesHopper() && isMappable());
         if (inputs.stream().flatMap(view -> view.shape().stream()).allMatch(Dim::isConstant)) {
             Work work = work(new HostValues()::evaluate);
             tiles = products.choices().shortlist(work::toString, rank(tiles, work));
@@ -50,7 +49,7 @@ final class AttentionLauncher implements Launcher {
                 .map(mask -> mask.strides().get(2).is(0) ? 0 : 1)
                 .toList();
         for (AttentionTile tile : tiles) {
-            String source = new Defines(claim.format())
+            String source = new Defines(format)
                     .function("epilogue", ScalarFunction.of(scores.parameters(), scores.result()))
                     .with("OTHERS", scores.others().size())
                     .table("MASK_HAS_ROWS", hasRows)
@@ -62,9 +61,21 @@ final class AttentionLauncher implements Launcher {
                     .with("DEPTH", depth)
                     .with("VALUE_DEPTH", valueDepth)
                     .with("ZERO_FOR_NAN", claim.attention().zeroForNaN())
+                    .with("BULK", tile.means() != AttentionTile.Means.PORTABLE)
+                    .with("WARPGROUPS", tile.means() == AttentionTile.Means.WARPGROUPS)
+                    .with("SHARED_BYTES", tile.sharedBytes(depth, valueDepth))
+                    .wgmma("SCORES_", tile.keysInAWarp(), Defines.Operands.LEFT_IN_REGISTERS)
+                    .wgmma("VALUES_", AttentionTile.PANEL, Defines.Operands.RIGHT_TRANSPOSED)
                     .before(Templates.ATTENTION);
-            kernels.put(tile, products.library().template("attention", source, tile.sharedBytes(depth, valueDepth)));
+            kernels.add(tile, source, tile.sharedBytes(depth, valueDepth));
         }
+    }
+
+    /** TMA takes no negative stride, and rows that repeat would not end in zeros. */
+    private boolean isMappable() {
+        return inputs.subList(0, 3).stream()
+                .map(View::strides)
+                .allMatch(strides -> strides.stream().allMatch(Dim.ZERO::isAtMost) && Dim.ZERO.isBelow(strides.get(2)));
     }
 
     private Work work(ToLongFunction<Dim> size) {
@@ -95,13 +106,34 @@ final class AttentionLauncher implements Launcher {
         long[] words = problem.add(new long[5]).toArray();
         return products.launch(
                 work::toString,
-                rank(kernels.keySet(), work),
-                tile -> new KernelLaunch(
-                                (CudaStream) stream,
-                                Objects.requireNonNull(kernels.get(tile)),
-                                tile.blocks(work.heads, work.queries),
-                                tile.threads())
+                rank(kernels.tiles(), work),
+                tile -> kernels.launch(tile, stream, tile.blocks(work.heads, work.queries), tile.threads())
+                        .with(maps(binding, (CudaStream) stream, tile))
                         .with(words));
+    }
+
+    /** An axis that repeats has one position in its map. So has an empty one, which the kernel never loads. */
+    private long[] maps(Binding binding, CudaStream stream, AttentionTile tile) {
+        if (tile.means() == AttentionTile.Means.PORTABLE) {
+            return new long[1];
+        }
+        Words maps = new Words();
+        for (int tensor = 0; tensor < 3; tensor++) {
+            View view = inputs.get(tensor);
+            long[] sizes = {binding.size(view.shape().get(3)), 1, 1, 1};
+            long[] strideBytes = {16, 16, 16};
+            for (int axis = 1; axis < 4; axis++) {
+                long stride = binding.size(view.strides().get(3 - axis));
+                if (stride > 0) {
+                    sizes[axis] = Math.max(1, binding.size(view.shape().get(3 - axis)));
+                    strideBytes[axis - 1] = 2 * stride;
+                }
+            }
+            int rows = tensor == 0 ? tile.queries() : tile.keysInAWarp();
+            maps.add(TensorMaps.tiled(
+                    stream, format, binding.address(view), sizes, strideBytes, AttentionTile.PANEL, rows));
+        }
+        return maps.toArray();
     }
 
     private static void add(Words problem, Binding binding, View view, int... axes) {

@@ -2,9 +2,11 @@ package dev.onward.cuda.matrix;
 
 import dev.onward.backend.Claim;
 import dev.onward.cuda.emit.KernelSource;
-import dev.onward.ir.Window;
 import dev.onward.kernel.ScalarFunction;
 import java.util.List;
+import java.util.function.IntFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** The macros that turn a template into one kernel. */
 final class Defines {
@@ -29,10 +31,40 @@ final class Defines {
         return this;
     }
 
-    Defines window(String axis, Window.Axis window) {
-        return with("K" + axis, window.size())
-                .with("STRIDE_" + axis, window.stride())
-                .with("DILATION_" + axis, window.dilation());
+    Defines window(String axis, int size, int stride, int dilation) {
+        return with("K" + axis, size).with("STRIDE_" + axis, stride).with("DILATION_" + axis, dilation);
+    }
+
+    /** Where a wgmma finds its operands. */
+    enum Operands {
+        SHARED,
+        LEFT_IN_REGISTERS,
+        /** The left in registers, and the right stored with its columns adjacent. */
+        RIGHT_TRANSPOSED
+    }
+
+    /** The text of a wgmma of so many columns, whose last operand says whether it adds, and a list of its sums. */
+    Defines wgmma(String prefix, int columns, Operands operands) {
+        int count = columns / 2;
+        String type = !format.isNarrow() ? "tf32" : format == Format.FP16 ? "f16" : "bf16";
+        int right = count + (operands == Operands.SHARED ? 1 : 4);
+        String left = operands == Operands.SHARED ? "%" + count : "{" + list(4, i -> "%" + (count + i)) + "}";
+        String transposes = !format.isNarrow()
+                ? ""
+                : switch (operands) {
+                    case SHARED -> ", 0, 0";
+                    case LEFT_IN_REGISTERS -> ", 0";
+                    case RIGHT_TRANSPOSED -> ", 1";
+                };
+        String instruction = "wgmma.mma_async.sync.aligned.m64n" + columns + "k" + 2 * format.width() + ".f32." + type
+                + "." + type + " {" + list(count, i -> "%" + i) + "}, " + left + ", %" + right + ", %" + (right + 1)
+                + ", 1, 1" + transposes + ";";
+        return with(prefix + "WGMMA", '"' + instruction + '"')
+                .with(prefix + "ACC(d)", list(count, i -> "\"+f\"(d[" + i + "])"));
+    }
+
+    private static String list(int count, IntFunction<String> item) {
+        return IntStream.range(0, count).mapToObj(item).collect(Collectors.joining(","));
     }
 
     Defines with(String name, Object value) {

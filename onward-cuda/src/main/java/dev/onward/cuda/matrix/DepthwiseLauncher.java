@@ -5,7 +5,6 @@ import dev.onward.backend.Claim;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
 import dev.onward.backend.Stream;
-import dev.onward.cuda.compile.Function;
 import dev.onward.cuda.emit.Templates;
 import dev.onward.cuda.runtime.CudaStream;
 import dev.onward.cuda.runtime.KernelLaunch;
@@ -16,10 +15,7 @@ import dev.onward.kernel.View;
 import dev.onward.ops.Indices;
 import java.lang.foreign.MemorySegment;
 import java.util.Collection;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -35,12 +31,13 @@ final class DepthwiseLauncher implements Launcher {
     private final int chunks;
     private final int depth;
     private final long[] constants = new long[3];
-    private final Map<DepthwiseTile, Function> kernels = new LinkedHashMap<>();
+    private final Variants<DepthwiseTile> kernels;
 
     /** Without a {@code first} convolution, its site is the layer's own. */
     DepthwiseLauncher(DepthwiseClaim claim, Claim.Site site, @Nullable Product first, Claim.Site firstSite) {
         Product product = claim.product();
         products = claim.products();
+        kernels = new Variants<>(products, "depthwise");
         products.walksForwards();
         window = product.window(2);
         View input = firstSite.inputs().getFirst();
@@ -67,11 +64,12 @@ final class DepthwiseLauncher implements Launcher {
                     .with("TH", tile.height())
                     .with("TW", tile.width())
                     .with("RUN", tile.run())
-                    .with("SHARED_BYTES", sharedBytes)
-                    .window("H", window.getFirst())
-                    .window("W", window.getLast());
-            kernels.put(
-                    tile, products.library().template("depthwise", defines.before(Templates.DEPTHWISE), sharedBytes));
+                    .with("SHARED_BYTES", sharedBytes);
+            for (int i = 0; i < 2; i++) {
+                Window.Axis axis = window.get(i);
+                defines.window(i == 0 ? "H" : "W", axis.size(), axis.stride(), axis.dilation());
+            }
+            kernels.add(tile, defines.before(Templates.DEPTHWISE), sharedBytes);
         }
     }
 
@@ -123,7 +121,7 @@ final class DepthwiseLauncher implements Launcher {
     public Launch bind(Binding binding, Stream stream) {
         return products.launch(
                 () -> layer(binding::size),
-                rank(kernels.keySet(), binding::size),
+                rank(kernels.tiles(), binding::size),
                 tile -> launch(binding, (CudaStream) stream, tile));
     }
 
@@ -136,7 +134,7 @@ final class DepthwiseLauncher implements Launcher {
         window.forEach(axis -> problem.add(binding.size(axis.before())));
         tensors.forEach(rows -> problem.add(rows.address(binding), rows.pitch(binding)));
         long blocks = binding.size(output.shape().getFirst()) * down * across * chunks;
-        return new KernelLaunch(stream, Objects.requireNonNull(kernels.get(tile)), blocks, tile.threads())
+        return kernels.launch(tile, stream, blocks, tile.threads())
                 .with(problem.add(constants).toArray());
     }
 }

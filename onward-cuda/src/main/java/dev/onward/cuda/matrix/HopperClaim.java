@@ -7,7 +7,8 @@ import java.util.List;
 record HopperClaim(Products products, Product product, Format format, HopperLayer layer) implements ProductClaim {
     @Override
     public boolean sumsRows() {
-        return !product.isConvolution();
+        // A variance from sums of squares would cost 32-bit results their accuracy.
+        return !product.isConvolution() && format.isNarrow();
     }
 
     @Override

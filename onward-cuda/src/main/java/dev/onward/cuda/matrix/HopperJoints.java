@@ -95,7 +95,8 @@ final class HopperJoints {
                 0,
                 false);
         int multiprocessors = first.products().chip().multiprocessors();
-        return areAlike(group.next())
+        return first.format().isNarrow()
+                && areAlike(group.next())
                 && claim(group.next().getFirst()).layer().plain()
                 && first.product().columns() % 32 == 0
                 && work.nextColumns() % 32 == 0
@@ -103,6 +104,6 @@ final class HopperJoints {
                 && work.layer().columns() <= WIDEST_TILE
                 && work.nextDepth() * work.nextColumns() <= MOST_NEXT_WEIGHTS
                 && 3 * work.layer().rows(false) >= 2L * 64 * multiprocessors
-                && !new HopperTiling(work, multiprocessors).choices().isEmpty();
+                && !new HopperTiling(work, first.products().chip()).choices().isEmpty();
     }
 }

@@ -5,41 +5,39 @@ import dev.onward.backend.Claim;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
 import dev.onward.backend.Stream;
-import dev.onward.cuda.compile.Function;
-import dev.onward.cuda.emit.Templates;
 import dev.onward.cuda.runtime.CudaStream;
 import dev.onward.cuda.runtime.KernelLaunch;
 import dev.onward.ir.Dim;
+import dev.onward.ir.Sizes;
 import dev.onward.kernel.ScalarFunction;
 import dev.onward.kernel.View;
+import dev.onward.ops.Indices;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
-import java.util.function.IntFunction;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** Instances of the Hopper template for one group of products. */
 final class HopperLauncher implements Launcher {
-    /** Where the rows are free, the best tile for each of these is compiled. Any tile takes any number. */
+    /** Where the rows or the images are free, the best tile for each of these is compiled. Any tile takes any number. */
     private static final int[] TYPICAL_ROWS = {64, 192, 768, 4096};
+
+    private static final int[] TYPICAL_IMAGES = {1, 32};
 
     private final HopperGroup<HopperClaim> claims;
     private final HopperGroup<Claim.Site> sites;
     private final Products products;
     private final HopperWork work;
-    private final Dim rows;
+    private final Dim count;
     private final HopperGroup<Rows> inputs;
     private final List<Rows> outputs;
     private final List<Rows> others;
     private final List<Boolean> stored;
     private final boolean reversed;
     private final long[] constants = new long[4];
-    private final Map<HopperTile, Function> kernels = new LinkedHashMap<>();
+    private final Variants<HopperTile> kernels;
 
     /** For each of the group's parts, {@code stored} says whether its output has memory. */
     HopperLauncher(HopperGroup<HopperClaim> group, HopperGroup<Claim.Site> sites, List<Boolean> stored) {
@@ -47,13 +45,14 @@ final class HopperLauncher implements Launcher {
         this.claims = group;
         this.sites = sites;
         products = group.first().products();
+        kernels = new Variants<>(products, "hopper_product");
         work = HopperWork.of(
                 group,
                 site.others().size(),
                 site.perChannel().size(),
                 site.epilogue().body().size(),
                 site.sumsRead() != null);
-        rows = group.first().product().rows();
+        count = HopperLayer.count(group.first().product());
         inputs = sites.map(each -> rows(each.inputs().getFirst()));
         outputs = sites.parts().stream().map(each -> rows(each.output())).toList();
         others = group.shortcut() == null
@@ -68,50 +67,68 @@ final class HopperLauncher implements Launcher {
             constants[1] = products.upload(HopperWeights.next(group, work));
             constants[3] = products.upload(HopperWeights.nextBias(group, work));
         }
-        List<HopperTile> tiles = rows.isConstant()
+        List<HopperTile> tiles = count.isConstant()
                 ? products.choices().shortlist(work::toString, tiling(work).choices())
-                : Arrays.stream(TYPICAL_ROWS)
-                        .mapToObj(
-                                count -> tiling(work.withRows(count)).choices().getFirst())
+                : typicalCounts()
+                        .mapToObj(typical ->
+                                tiling(work.withCount(typical)).choices().getFirst())
                         .toList();
         for (HopperTile tile : tiles) {
-            kernels.put(tile, products.library().template("hopper_product", source(tile), tile.sharedBytes()));
+            kernels.add(tile, source(tile), tile.sharedBytes());
         }
     }
 
+    private LongStream typicalCounts() {
+        Product product = claims.first().product();
+        if (!product.isConvolution()) {
+            return Arrays.stream(TYPICAL_ROWS).asLongStream();
+        }
+        long each = product.isPointwise()
+                ? Dim.product(Indices.from(product.output().shape(), 2)).value()
+                : 1;
+        return Arrays.stream(TYPICAL_IMAGES).mapToLong(images -> Math.min(images * each, Sizes.LIMIT));
+    }
+
     private HopperTiling tiling(HopperWork sized) {
-        return new HopperTiling(sized, products.chip().multiprocessors());
+        return new HopperTiling(sized, products.chip());
     }
 
     @Override
     public Launch bind(Binding binding, Stream stream) {
-        HopperWork sized = rows.isConstant() ? work : work.withRows(binding.size(rows));
+        HopperWork sized = count.isConstant() ? work : work.withCount(binding.size(count));
         return products.launch(
                 sized::toString,
-                tiling(sized).rank(kernels.keySet()),
+                tiling(sized).rank(kernels.tiles()),
                 tile -> launch(binding, (CudaStream) stream, sized.layer(), tile));
     }
 
     private KernelLaunch launch(Binding binding, CudaStream stream, HopperLayer layer, HopperTile tile) {
-        HopperTile.Shape shape = tile.shape();
         Claim.Site site = sites.first();
-        long blocks = tile.clusters(layer, products.chip().multiprocessors()) * shape.cluster();
+        long blocks = tile.blocks(layer, products.chip().multiprocessors());
         Words problem = new Words()
-                .add(layer.rows(shape.halo()), shape.rowBlocks(layer), reversed ? 1 : 0)
+                .add(layer.rows(tile.shape().halo()), tile.shape().rowBlocks(layer), reversed ? 1 : 0)
                 .add(constants)
                 .add(address(binding, site.sumsRead()), address(binding, site.sumsWritten()));
         for (int part = 0; part < stored.size(); part++) {
             Rows output = outputs.get(part);
-            problem.add(stored.get(part) ? output.address(binding) : 0, 2 * output.pitch(binding));
+            problem.add(stored.get(part) ? output.address(binding) : 0, layer.elementBytes() * output.pitch(binding));
         }
-        others.forEach(other -> problem.add(other.address(binding), 2 * other.pitch(binding)));
-        long[] input = map(binding, stream, layer, shape, inputs.first());
-        return new KernelLaunch(stream, Objects.requireNonNull(kernels.get(tile)), blocks, tile.threads())
+        others.forEach(other -> problem.add(other.address(binding), layer.elementBytes() * other.pitch(binding)));
+        long[] input = map(binding, stream, layer, tile, inputs.first());
+        return kernels.launch(tile, stream, blocks, tile.threads())
                 .with(input)
                 .with(
                         claims.shortcut() == null || inputs.shortcut() == null
                                 ? input
-                                : map(binding, stream, claims.shortcut().layer(), shape, inputs.shortcut()))
+                                : map(
+                                        binding,
+                                        stream,
+                                        claims.shortcut()
+                                                .layer()
+                                                .withCount(binding.size(HopperLayer.count(
+                                                        claims.shortcut().product()))),
+                                        tile,
+                                        inputs.shortcut()))
                 .with(problem.add(0, 0).toArray());
     }
 
@@ -123,19 +140,18 @@ final class HopperLauncher implements Launcher {
         return Rows.of(view, claims.first(), claims.first().product());
     }
 
-    private long[] map(Binding binding, CudaStream stream, HopperLayer layer, HopperTile.Shape shape, Rows input) {
+    private long[] map(Binding binding, CudaStream stream, HopperLayer layer, HopperTile tile, Rows input) {
         return TensorMaps.of(
-                stream.gpu(),
+                stream,
                 layer,
                 work.layer().blockDepth(),
-                shape,
+                tile,
                 input.address(binding),
-                2 * input.pitch(binding));
+                layer.elementBytes() * input.pitch(binding));
     }
 
     private String source(HopperTile tile) {
         HopperLayer layer = work.layer();
-        HopperTile.Shape shape = tile.shape();
         Claim.Site site = sites.first();
         Format format = claims.first().format();
         ScalarFunction epilogue =
@@ -150,33 +166,19 @@ final class HopperLauncher implements Launcher {
                                 ? 0
                                 : site.sumsRead().shape().getLast().value() / 2)
                 .with("SUMS_WRITTEN", site.sumsWritten() != null)
-                .with("BATCH", layer.batch())
+                .with("TRIPLE", layer.isTriple())
                 .with("CIN", layer.channelBlocks() * layer.blockDepth())
                 .with("COUT", layer.columns())
                 .with("GROUP_COLUMNS", layer.columns() / layer.groups())
                 .with("PLAIN", layer.plain())
-                .with("WGS", shape.warpgroups())
-                .with("MI", shape.blocksPerGroup())
-                .with("BN", shape.columns())
                 .with("BK", layer.blockDepth())
-                .with("A_STAGES", tile.inputStages())
-                .with("B_STAGES", tile.weightStages())
-                .with("RESIDENT", tile.resident())
-                .with("SPLIT", shape.split())
-                .with("SHARE", shape.sharing().code)
-                .with("STAGED", tile.staged())
-                .with("HALO", shape.halo())
-                .with("LOOPS", tile.loops())
-                .with("OCC", shape.occupancy())
-                .with("MATH_REGISTERS", tile.mathRegisters())
                 .with("SHARED_BYTES", tile.sharedBytes());
         // The rows of a plain matrix are an argument, so one kernel serves layers that differ only in those.
         HopperLayer sizes = layer.plain() ? layer.withRows(1) : layer;
         define(defines, "H", sizes.down());
         define(defines, "W", sizes.across());
         defineJoined(defines);
-        return instruction(defines, "", shape.columns(), "%" + shape.columns() / 2, 1)
-                .before(Templates.HOPPER_PRODUCT);
+        return tile.source(defines, layer);
     }
 
     private void defineJoined(Defines defines) {
@@ -206,33 +208,15 @@ final class HopperLauncher implements Launcher {
                 .with("NEXT", work.nextColumns())
                 .with("NEXT_DEPTH", work.nextDepth());
         if (work.nextColumns() > 0) {
-            int first = work.nextColumns() / 2;
-            defines.function("next_epilogue", sites.next().getFirst().epilogue());
-            instruction(defines, "NEXT_", work.nextColumns(), "{" + list(4, i -> "%" + (first + i)) + "}", 4);
+            defines.function("next_epilogue", sites.next().getFirst().epilogue())
+                    .wgmma("NEXT_", work.nextColumns(), Defines.Operands.LEFT_IN_REGISTERS);
         }
-    }
-
-    /** The left operand is one descriptor, or four registers, which cannot be transposed. */
-    private Defines instruction(Defines defines, String prefix, int columns, String left, int leftOperands) {
-        int count = columns / 2;
-        String type = claims.first().format() == Format.FP16 ? "f16" : "bf16";
-        String instruction = "wgmma.mma_async.sync.aligned.m64n" + columns + "k16.f32." + type + "." + type + " {"
-                + list(count, i -> "%" + i) + "}, " + left + ", %" + (count + leftOperands)
-                + (leftOperands == 1 ? ", 1, 1, 1, 0, 0;" : ", 1, 1, 1, 0;");
-        return defines.with(prefix + "WGMMA", '"' + instruction + '"')
-                .with(prefix + "ACC(d)", list(count, i -> "\"+f\"(d[" + i + "])"));
     }
 
     private static void define(Defines defines, String axis, HopperLayer.Span span) {
         defines.with(axis, span.input())
                 .with("O" + axis, span.output())
-                .with("K" + axis, span.size())
-                .with("STRIDE_" + axis, span.stride())
-                .with("DILATION_" + axis, span.dilation())
+                .window(axis, span.size(), span.stride(), span.dilation())
                 .with("PAD_" + axis, span.padding());
-    }
-
-    private static String list(int count, IntFunction<String> item) {
-        return IntStream.range(0, count).mapToObj(item).collect(Collectors.joining(","));
     }
 }

@@ -3,16 +3,16 @@ package dev.onward.cuda.matrix;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Window;
 import dev.onward.ops.Indices;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A product as the Hopper template sees it: a 2-D convolution, of which a matrix product is one row.
  *
  * @param channels the input channels of each group
- * @param columns the output channels, rounded up to the 8 that are stored together
+ * @param columns the output channels, rounded up to the 16 bytes that are stored together
  */
-record HopperLayer(int batch, Span down, Span across, int channels, int columns, int groups, boolean plain) {
+record HopperLayer(
+        int batch, Span down, Span across, int channels, int columns, int groups, boolean plain, Format format) {
     /** The limits of a tensor map for a 2-D image. */
     private static final int LARGEST_CORNER = 127;
 
@@ -45,30 +45,53 @@ record HopperLayer(int batch, Span down, Span across, int channels, int columns,
         }
     }
 
-    /** Null for a product that the template cannot run. Free rows of a matrix count as one. */
-    static @Nullable HopperLayer of(Product product) {
-        List<Dim> input = product.left().shape();
+    /** Null for a product that the template cannot run. Free rows of a matrix count as one, and so do free images. */
+    static @Nullable HopperLayer of(Product product, Format format) {
         int groups = product.groups();
-        boolean fixed = Indices.join(input, product.output().shape()).stream().allMatch(Dim::isConstant)
-                && product.window().stream().allMatch(axis -> axis.before().isConstant());
+        boolean fixed = !product.isConvolution()
+                || (Indices.join(
+                                        Indices.from(product.left().shape(), 1),
+                                        Indices.from(product.output().shape(), 1))
+                                .stream()
+                                .allMatch(Dim::isConstant)
+                        && product.window().stream()
+                                .allMatch(axis -> axis.before().isConstant()));
         if ((groups > 1 && (product.channels() % 16 != 0 || product.columns() / groups % 32 != 0))
                 || product.window().size() > 2
                 || product.left().count().is(0)
-                || (!fixed && product.isConvolution())) {
+                || !fixed) {
             return null;
         }
-        int columns = Math.ceilDiv(product.columns(), 8) * 8;
+        int columns = Math.ceilDiv(product.columns(), format.width()) * format.width();
         if (product.isPointwise()) {
             Span one = new Span(1, 1, 1, 1, 1, 0);
-            return new HopperLayer(1, one, one, product.channels(), columns, groups, true)
-                    .withRows(product.rows().isConstant() ? product.rows().value() : 1);
+            return new HopperLayer(1, one, one, product.channels(), columns, groups, true, format)
+                    .withRows(count(product).isConstant() ? count(product).value() : 1);
         }
         Span down = span(product, 0);
         Span across = span(product, 1);
         return down.isMappable() && across.isMappable()
                 ? new HopperLayer(
-                        (int) input.getFirst().value(), down, across, product.channels(), columns, groups, false)
+                        count(product).isConstant() ? (int) count(product).value() : 1,
+                        down,
+                        across,
+                        product.channels(),
+                        columns,
+                        groups,
+                        false,
+                        format)
                 : null;
+    }
+
+    /** The size that a launch takes as an argument: the rows of a plain matrix, or else the images. */
+    static Dim count(Product product) {
+        return product.isPointwise() ? product.rows() : product.output().dim(0);
+    }
+
+    HopperLayer withCount(long count) {
+        return plain
+                ? withRows(count)
+                : new HopperLayer((int) count, down, across, channels, columns, groups, false, format);
     }
 
     /** This as a plain matrix of so many rows. */
@@ -80,11 +103,12 @@ record HopperLayer(int batch, Span down, Span across, int channels, int columns,
                 channels,
                 columns,
                 groups,
-                true);
+                true,
+                format);
     }
 
     HopperLayer withColumns(int count) {
-        return new HopperLayer(batch, down, across, channels, count, groups, plain);
+        return new HopperLayer(batch, down, across, channels, count, groups, plain, format);
     }
 
     /** Whether each output reads one pixel of the input, with any stride. */
@@ -109,12 +133,33 @@ record HopperLayer(int batch, Span down, Span across, int channels, int columns,
 
     /** The channels of one step: the most that do not pad the input by much, nor reach into another group. */
     int blockDepth() {
-        for (int depth = 64; depth > 16; depth /= 2) {
-            if (Math.ceilDiv(channels, depth) * depth <= (groups == 1 ? 1.2 : 1) * Math.ceilDiv(channels, 16) * 16) {
+        int least = 2 * format.width();
+        for (int depth = 4 * least; depth > least; depth /= 2) {
+            if (Math.ceilDiv(channels, depth) * depth
+                    <= (groups == 1 ? 1.2 : 1) * Math.ceilDiv(channels, least) * least) {
                 return depth;
             }
         }
-        return 16;
+        return least;
+    }
+
+    /** The bytes of a step in each row. */
+    int stepBytes() {
+        return blockDepth() * elementBytes();
+    }
+
+    int elementBytes() {
+        return format.storage().bytes();
+    }
+
+    /** Whether fp32 is multiplied as three products of tf32. */
+    boolean isTriple() {
+        return format == Format.FP32;
+    }
+
+    /** The parts that each weight is stored in. */
+    int planes() {
+        return isTriple() ? 2 : 1;
     }
 
     int channelBlocks() {
@@ -133,5 +178,13 @@ record HopperLayer(int batch, Span down, Span across, int channels, int columns,
     /** The input rows that a tile loads for each step. */
     long inputRows(int tileRows, boolean halo) {
         return tileRows + (halo ? (long) down.reach() * across.rows(true) + across.reach() : 0);
+    }
+
+    /** Tuned tiles are saved under this name, which the two 16-bit formats share. */
+    @Override
+    public String toString() {
+        return "HopperLayer[batch=" + batch + ", down=" + down + ", across=" + across + ", channels=" + channels
+                + ", columns=" + columns + ", groups=" + groups + ", plain=" + plain
+                + (format.isNarrow() ? "" : ", format=" + format) + "]";
     }
 }

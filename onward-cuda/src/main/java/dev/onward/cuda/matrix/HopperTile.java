@@ -1,5 +1,7 @@
 package dev.onward.cuda.matrix;
 
+import dev.onward.cuda.emit.Templates;
+
 /**
  * One way to run a layer with the Hopper template, whose header explains the parts.
  *
@@ -57,6 +59,37 @@ record HopperTile(
         long tiles(HopperLayer layer) {
             return rowBlocks(layer) * columnBlocks(layer);
         }
+    }
+
+    long blocks(HopperLayer layer, int multiprocessors) {
+        return clusters(layer, multiprocessors) * shape.cluster();
+    }
+
+    /** The rows of the input in one copy. */
+    int copiedRows(HopperLayer layer) {
+        return (int) layer.inputRows(shape.rows(), shape.halo) / (shape.sharing == Sharing.INPUTS ? 2 : 1);
+    }
+
+    /** Adds the tile's macros to the layer's, and then the template. */
+    String source(Defines defines, HopperLayer layer) {
+        return defines.with("WGS", shape.warpgroups)
+                .with("MI", shape.blocksPerGroup)
+                .with("BN", shape.columns)
+                .with("A_STAGES", inputStages)
+                .with("B_STAGES", weightStages)
+                .with("RESIDENT", resident)
+                .with("SPLIT", shape.split)
+                .with("SHARE", shape.sharing.code)
+                .with("STAGED", staged)
+                .with("HALO", shape.halo)
+                .with("LOOPS", loops)
+                .with("OCC", shape.occupancy)
+                .with("MATH_REGISTERS", mathRegisters)
+                .wgmma(
+                        "",
+                        shape.columns,
+                        layer.isTriple() ? Defines.Operands.LEFT_IN_REGISTERS : Defines.Operands.SHARED)
+                .before(Templates.HOPPER_PRODUCT);
     }
 
     int threads() {

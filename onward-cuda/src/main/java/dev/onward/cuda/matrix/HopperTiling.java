@@ -1,5 +1,6 @@
 package dev.onward.cuda.matrix;
 
+import dev.onward.cuda.driver.Chip;
 import dev.onward.cuda.matrix.HopperTile.Shape;
 import dev.onward.cuda.matrix.HopperTile.Sharing;
 import java.util.ArrayList;
@@ -10,7 +11,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the tiles that fit some work, and ranks them by an estimate of their time. */
-record HopperTiling(HopperWork work, int multiprocessors) {
+record HopperTiling(HopperWork work, Chip chip) {
     private static final int SHARED_BYTES_PER_MULTIPROCESSOR = 228 * 1024;
     /** What the driver keeps of that for each block. */
     private static final int RESERVED_BYTES = 1024;
@@ -44,7 +45,7 @@ record HopperTiling(HopperWork work, int multiprocessors) {
     }
 
     List<HopperTile> rank(Collection<HopperTile> tiles) {
-        HopperCosts costs = new HopperCosts(work, multiprocessors);
+        HopperCosts costs = new HopperCosts(work, chip.multiprocessors());
         return Products.rank(tiles, costs::cycles);
     }
 
@@ -81,6 +82,7 @@ record HopperTiling(HopperWork work, int multiprocessors) {
         int columns = shape.columns();
         int taps = shape.halo() ? layer.taps() : 1;
         long blocks = shape.tiles(layer) * shape.cluster();
+        int multiprocessors = chip.multiprocessors();
         int mathRegisters = mathRegisters(shape);
         if (mathRegisters < 0
                 || (shape.split() > 1 && blocks > (long) multiprocessors * Math.min(shape.occupancy(), 2))) {
@@ -88,10 +90,11 @@ record HopperTiling(HopperWork work, int multiprocessors) {
         }
         int steps = work.steps(shape.halo()) / shape.split();
         long rounds = Math.ceilDiv(blocks, (long) multiprocessors * shape.occupancy());
-        int inputBytes = (int) Math.ceilDiv(layer.inputRows(rows, shape.halo()) * layer.blockDepth() * 2, 1024) * 1024;
-        int weightBytes = columns * layer.blockDepth() * 2;
-        boolean staged = rows * columns < 128 * 128 || steps * taps * layer.blockDepth() < SHALLOWEST_UNSTAGED;
-        int fixedBytes = (staged ? work.others() : 0) * rows * columns * 2
+        int inputBytes = (int) Math.ceilDiv(layer.inputRows(rows, shape.halo()) * layer.stepBytes(), 1024) * 1024;
+        int weightBytes = columns * layer.stepBytes() * layer.planes();
+        boolean staged = rows * columns * layer.elementBytes() < 2 * 128 * 128
+                || steps * taps * layer.stepBytes() < 2 * SHALLOWEST_UNSTAGED;
+        int fixedBytes = (staged ? work.others() : 0) * rows * columns * layer.elementBytes()
                 + rows / shape.split() * (shape.split() - 1) * columns * 4
                 + (work.nextDepth() * 2 + 4) * work.nextColumns()
                 + 2 * (1 + work.vectors()) * columns * 4
@@ -109,7 +112,9 @@ record HopperTiling(HopperWork work, int multiprocessors) {
             inputStages = shape.halo() ? fewestInputs : Math.min(room / (inputBytes + weightBytes), 16);
             weightStages = Math.min((room - inputStages * inputBytes) / weightBytes, Math.min(24, steps * taps));
         }
-        if (resident ? shape.sharing() == Sharing.WEIGHTS : inputStages < fewestInputs || weightStages < 3) {
+        if (resident
+                ? shape.sharing() == Sharing.WEIGHTS && rounds > 1
+                : inputStages < fewestInputs || weightStages < 3) {
             return null;
         }
         int sharedBytes = inputStages * inputBytes + weightStages * weightBytes + fixedBytes;
@@ -119,13 +124,16 @@ record HopperTiling(HopperWork work, int multiprocessors) {
 
     /** 0 where an even share of the registers is enough, and -1 where nothing is. */
     private int mathRegisters(Shape shape) {
+        int operands = work.layer().isTriple() ? 3 * work.layer().blockDepth() / 2 : 0;
         int needed = SPARE_REGISTERS
+                + (work.layer().isTriple() ? operands + shape.columns() / 2 : 0)
                 + (work.nextColumns() > 0 || work.readsSums() ? SPARE_REGISTERS / 2 : 0)
                 + shape.blocksPerGroup() * Math.max(shape.columns() / 2, shape.columns() / 4 + work.nextColumns() / 2);
         int share = Math.min(255, 512 / Math.ceilDiv((4 * shape.warpgroups() + 2) * shape.occupancy(), 4) / 8 * 8);
         // The compiler wants each instruction to fit in the registers that a thread starts with.
-        boolean takes =
-                shape.occupancy() == 1 && shape.warpgroups() > 1 && shape.columns() / 2 + SPARE_REGISTERS <= share;
+        boolean takes = shape.occupancy() == 1
+                && shape.warpgroups() > 1
+                && shape.columns() / 2 + operands + SPARE_REGISTERS <= share;
         int most = !takes ? 0 : shape.warpgroups() == 2 ? 232 : 160;
         return needed + SPARE_REGISTERS / 2 > share && needed <= most ? most : needed <= share ? 0 : -1;
     }

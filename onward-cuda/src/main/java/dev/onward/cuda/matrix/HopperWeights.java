@@ -18,7 +18,8 @@ final class HopperWeights {
     static MemorySegment main(HopperGroup<HopperClaim> group, HopperWork work) {
         int depth = work.layer().blockDepth();
         int columns = packedColumns(work);
-        Weights weights = new Weights(group.first().format(), ((long) work.steps(false) * columns + SLACK) * depth);
+        Weights weights = new Weights(
+                group.first().format(), ((long) work.steps(false) + Math.ceilDiv(SLACK, columns)) * columns * depth);
         pack(weights, group.main(), depth, columns, 0, false);
         if (group.shortcut() != null) {
             pack(
@@ -29,7 +30,7 @@ final class HopperWeights {
                     work.layer().channelBlocks(),
                     false);
         }
-        return weights.packed();
+        return work.layer().isTriple() ? weights.inPlanes(columns * depth) : weights.packed();
     }
 
     /** Its depth is interleaved like the columns of the results that it is multiplied with. */
@@ -42,20 +43,22 @@ final class HopperWeights {
     private static void pack(
             Weights weights, List<HopperClaim> parts, int depth, int columns, int firstStep, boolean interleaves) {
         int start = 0;
-        int run = interleaves ? 2 : 8;
+        int width = parts.getFirst().format().width();
+        int run = interleaves ? 2 : width;
         for (HopperClaim part : parts) {
             Weights.Source source = weights.from(part.product());
             int taps = part.layer().taps();
             int channels = part.layer().channels();
             for (int column = 0, count = part.product().columns(); column < count; column++) {
-                int row = interleaved(start + column);
+                int row = position(start + column, width);
                 for (int channel = 0; channel < channels; channel += run) {
-                    int k = interleaves ? interleaved(channel) : channel;
+                    int k = interleaves ? position(channel, width) : channel;
                     for (int tap = 0; tap < taps; tap++) {
                         long step = firstStep + (long) (k / depth) * taps + tap;
-                        long piece = ((step * columns + row) * depth + k % depth) / 8;
-                        long swizzled = piece ^ ((piece >> 3) & (depth / 8 - 1));
-                        source.copy(column, channel, Math.min(run, channels - channel), tap, 8 * swizzled + k % 8);
+                        long piece = ((step * columns + row) * depth + k % depth) / width;
+                        long swizzled = piece ^ ((piece >> 3) & (depth / width - 1));
+                        source.copy(
+                                column, channel, Math.min(run, channels - channel), tap, width * swizzled + k % width);
                     }
                 }
             }
@@ -63,9 +66,10 @@ final class HopperWeights {
         }
     }
 
-    /** As the templates' function of this name. */
-    private static int interleaved(int column) {
-        return column / 32 * 32 + column / 2 % 4 * 8 + column / 8 % 4 * 2 + column % 2;
+    /** Where a column goes among the accumulators, so that a thread gets {@code width} adjacent ones. */
+    private static int position(int column, int width) {
+        int span = 4 * width;
+        return column / span * span + column % width / 2 * 8 + column / width % 4 * 2 + column % 2;
     }
 
     static MemorySegment vectors(HopperGroup<HopperClaim> group, HopperWork work, Claim.Site site) {

@@ -38,10 +38,10 @@ record HopperWork(
         return claims.stream().mapToInt(claim -> claim.layer().columns()).sum();
     }
 
-    /** The same work on so many rows, if it is a plain matrix product. */
-    HopperWork withRows(long rows) {
+    /** The same work on so many rows of a plain matrix, or else images. */
+    HopperWork withCount(long count) {
         return new HopperWork(
-                layer.withRows(rows), shortcutSteps, nextDepth, nextColumns, others, vectors, operations, readsSums);
+                layer.withCount(count), shortcutSteps, nextDepth, nextColumns, others, vectors, operations, readsSums);
     }
 
     /** The loads of input that a tile takes. */

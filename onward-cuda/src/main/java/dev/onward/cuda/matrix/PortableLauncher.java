@@ -5,7 +5,6 @@ import dev.onward.backend.Claim;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
 import dev.onward.backend.Stream;
-import dev.onward.cuda.compile.Function;
 import dev.onward.cuda.driver.Chip;
 import dev.onward.cuda.emit.Templates;
 import dev.onward.cuda.runtime.CudaStream;
@@ -17,19 +16,13 @@ import dev.onward.kernel.View;
 import dev.onward.ops.Indices;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.function.ToLongFunction;
 
 /** Instances of the portable template for one product. Its sizes are arguments, so any input runs at once. */
 final class PortableLauncher implements Launcher {
     /** Where sizes are free, the best tile for each of these numbers of rows is compiled. */
     private static final int[] TYPICAL_ROWS = {64, 1024, 1 << 16};
-
-    /** In a shorter sum, the products of three parts would be less accurate than FMAs. */
-    private static final int SHALLOWEST_TRIPLE = 64;
 
     /** The last tile may read this many columns past the end of a vector. */
     private static final int SLACK = 256;
@@ -66,10 +59,11 @@ final class PortableLauncher implements Launcher {
     private final Operand left;
     private final Operand right;
     private final long vectors;
-    private final Map<PortableTile, Function> kernels = new LinkedHashMap<>();
+    private final Variants<PortableTile> kernels;
 
     PortableLauncher(PortableClaim claim, Claim.Site site) {
         products = claim.products();
+        kernels = new Variants<>(products, "portable_product");
         product = claim.product();
         format = claim.format();
         input = site.inputs().getFirst();
@@ -109,7 +103,7 @@ final class PortableLauncher implements Launcher {
         triple = format == Format.FP32
                 && !claim.exact()
                 && products.chip().hasFastTf32()
-                && Dim.of(SHALLOWEST_TRIPLE).isAtMost(depth);
+                && Dim.of(Products.SHALLOWEST_TRIPLE).isAtMost(depth);
         right = product.hasWeights()
                 ? packed(tapPitch.value())
                 : strided(site.inputs().get(1));
@@ -121,7 +115,7 @@ final class PortableLauncher implements Launcher {
                 : 0;
         for (PortableTile tile : tiles()) {
             String source = defines(site, claim.alignment(), tapPitch, tile).before(Templates.PORTABLE_PRODUCT);
-            kernels.put(tile, products.library().template("portable_product", source, tile.sharedBytes()));
+            kernels.add(tile, source, tile.sharedBytes());
         }
     }
 
@@ -221,7 +215,7 @@ final class PortableLauncher implements Launcher {
         PortableWork work = work(binding::size);
         return products.launch(
                 work::toString,
-                work.choices(kernels.keySet(), products.chip()),
+                work.choices(kernels.tiles(), products.chip()),
                 choice -> launch(binding, (CudaStream) stream, work, choice));
     }
 
@@ -248,7 +242,6 @@ final class PortableLauncher implements Launcher {
         long scratch = choice.splits() > 1 ? stream.scratch() : 0;
         problem.add(
                 vectors, work.columns() * product.groups(), groupWidth, scratch, scratch + CudaStream.SCRATCH_BYTES);
-        return new KernelLaunch(stream, Objects.requireNonNull(kernels.get(tile)), blocks, tile.threads())
-                .with(problem.toArray());
+        return kernels.launch(tile, stream, blocks, tile.threads()).with(problem.toArray());
     }
 }

@@ -21,6 +21,8 @@ record PortableTile(int rows, int columns, int rowWarps, int columnWarps, int de
             new PortableTile(64, 64, 2, 2, 2, 128, 6),
             new PortableTile(64, 64, 2, 2, 1, 128, 4),
             new PortableTile(64, 64, 2, 2, 1, 64, 4),
+            new PortableTile(64, 96, 2, 3, 2, 128, 8),
+            new PortableTile(96, 64, 3, 2, 2, 128, 8),
             new PortableTile(128, 32, 4, 1, 1, 64, 4),
             new PortableTile(128, 64, 4, 2, 1, 128, 4),
             new PortableTile(128, 64, 2, 2, 1, 128, 3),
@@ -28,6 +30,9 @@ record PortableTile(int rows, int columns, int rowWarps, int columnWarps, int de
             new PortableTile(128, 128, 2, 4, 1, 128, 6),
             new PortableTile(128, 128, 2, 4, 1, 64, 5),
             new PortableTile(128, 128, 2, 2, 1, 64, 6),
+            new PortableTile(128, 192, 4, 2, 1, 128, 5),
+            new PortableTile(192, 128, 4, 2, 1, 128, 5),
+            new PortableTile(192, 192, 4, 2, 1, 128, 4),
             new PortableTile(128, 256, 2, 4, 1, 128, 4));
 
     /** The tiles for a depth of at most so many bytes, cut down to that and to the chip's shared memory. */

@@ -39,6 +39,16 @@ record Product(Val left, Val right, @Nullable Val bias, List<Window.Axis> window
         return right.isConstant() && (isConvolution() || right.rank() == 2);
     }
 
+    /** Whether the weights are finite even as tf32 numbers. */
+    boolean hasFiniteWeights() {
+        for (float weight : right.tensor().toFloatArray()) {
+            if (!Float.isFinite(Weights.toTf32(weight))) {
+                return false;
+            }
+        }
+        return true;
+    }
+
     int channelAxis() {
         return isConvolution() ? 1 : output.rank() - 1;
     }

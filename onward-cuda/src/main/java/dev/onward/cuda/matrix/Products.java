@@ -19,10 +19,10 @@ import dev.onward.passes.RowOrder;
 import dev.onward.passes.SiblingProducts;
 import dev.onward.passes.SpaceToDepthStem;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.SequencedMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
@@ -36,6 +36,9 @@ import org.jspecify.annotations.Nullable;
 public final class Products {
     /** A system property that keeps to the portable templates on every GPU, so that a Hopper can test them. */
     public static final String PORTABLE = "onward.cuda.portable";
+
+    /** In a shorter sum, fp32 as three products of tf32 would be less accurate than FMAs. */
+    static final int SHALLOWEST_TRIPLE = 64;
 
     /** With fewer columns in a group, most of any tile of a product would be wasted. */
     private static final int FEWEST_COLUMNS_IN_A_GROUP = 4;
@@ -86,15 +89,25 @@ public final class Products {
         if (product.groups() > 1 && product.columns() < FEWEST_COLUMNS_IN_A_GROUP * product.groups()) {
             return DepthwiseClaim.suits(product, format) ? new DepthwiseClaim(this, product, format) : null;
         }
-        boolean suitsHopper =
-                chip().isHopper() && !Boolean.getBoolean(PORTABLE) && format.isNarrow() && product.hasWeights();
+        boolean suitsHopper = usesHopper()
+                && product.hasWeights()
+                && (format.isNarrow() || suitsHopperIn32Bits(product, format, pattern.exact()));
         if (suitsHopper && !output.count().isConstant()) {
             setting.gainsFromFixedSizes.set(true);
         }
-        HopperLayer layer = suitsHopper ? HopperLayer.of(product) : null;
+        HopperLayer layer = suitsHopper ? HopperLayer.of(product, format) : null;
         return layer != null
                 ? new HopperClaim(this, product, format, layer)
                 : new PortableClaim(this, product, format, pattern.exact());
+    }
+
+    /** Few channels would leave most of each step empty. */
+    private static boolean suitsHopperIn32Bits(Product product, Format format, boolean exact) {
+        return product.channels() >= 2 * format.width()
+                && (format == Format.TF32
+                        || (!exact
+                                && (long) product.channels() * product.taps() >= SHALLOWEST_TRIPLE
+                                && product.hasFiniteWeights()));
     }
 
     public static @Nullable Joint join(List<Joint.Member> members) {
@@ -104,6 +117,10 @@ public final class Products {
 
     Chip chip() {
         return setting.chip;
+    }
+
+    boolean usesHopper() {
+        return chip().isHopper() && !Boolean.getBoolean(PORTABLE);
     }
 
     Choices choices() {
@@ -131,11 +148,19 @@ public final class Products {
 
     /** Options by their estimated time, least first. */
     static <T> List<T> rank(Collection<T> options, ToDoubleFunction<T> time) {
-        return options.stream()
-                .map(option -> Map.entry(option, time.applyAsDouble(option)))
-                .sorted(Map.Entry.comparingByValue())
-                .map(Map.Entry::getKey)
-                .toList();
+        // This runs for every layer and every new input size, mostly on three or four options.
+        List<T> ranked = new ArrayList<>(options.size());
+        double[] times = new double[options.size()];
+        for (T option : options) {
+            double own = time.applyAsDouble(option);
+            int at = ranked.size();
+            for (; at > 0 && times[at - 1] > own; at--) {
+                times[at] = times[at - 1];
+            }
+            times[at] = own;
+            ranked.add(at, option);
+        }
+        return ranked;
     }
 
     /** The launch of the option that is chosen for a layer, or while tuning a contest between several. */

@@ -37,7 +37,28 @@ final class Weights {
         };
     }
 
+    /** Each stretch of a length as tf32 numbers, and then as what those leave. */
+    MemorySegment inPlanes(int length) {
+        float[] planes = new float[Sizes.count(new long[] {2, packed.length})];
+        for (int first = 0; first < packed.length; first += length) {
+            for (int at = first; at < first + length; at++) {
+                planes[first + at] = toTf32(packed[at]);
+                planes[first + at + length] = toTf32(packed[at] - planes[first + at]);
+            }
+        }
+        return MemorySegment.ofArray(planes);
+    }
+
+    static float toTf32(float value) {
+        return Float.isNaN(value)
+                ? Float.NaN
+                : Float.intBitsToFloat((Float.floatToRawIntBits(value) + 0x1000) & ~0x1fff);
+    }
+
     MemorySegment packed() {
+        for (int at = 0; format == Format.TF32 && at < packed.length; at++) {
+            packed[at] = toTf32(packed[at]);
+        }
         return Tensor.wrap(ElementType.FLOAT32, MemorySegment.ofArray(packed), packed.length)
                 .convert(format.storage())
                 .data();

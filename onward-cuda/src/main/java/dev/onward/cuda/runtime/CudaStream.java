@@ -31,6 +31,9 @@ public final class CudaStream implements Stream {
     private final Allocations owned;
     private final MemorySegment flag;
     private long scratch;
+    /** How many of the announced launches have been queued. */
+    private int started;
+
     private MemorySegment parameters = MemorySegment.NULL;
 
     public CudaStream(Gpu gpu, Memory memory, Faults faults) {
@@ -55,10 +58,10 @@ public final class CudaStream implements Stream {
         return queue.handle();
     }
 
-    /** Native memory in which to describe a launch. The driver copies it, so the next launch can use it again. */
-    MemorySegment parameters(long bytes) {
+    /** Native memory in which to describe something to the driver, which copies it, so the next call can use it again. */
+    public MemorySegment parameters(long bytes) {
         if (parameters.byteSize() < bytes) {
-            parameters = Arena.ofAuto().allocate(2 * bytes, 8);
+            parameters = Arena.ofAuto().allocate(2 * bytes, 64);
         }
         return parameters;
     }
@@ -128,12 +131,23 @@ public final class CudaStream implements Stream {
         }
     }
 
+    /** The GPU then works while the host is still binding, which hides most of the cost of a new input size. */
+    @Override
+    public void announce(Launch launch, int position) {
+        if (launch instanceof KernelLaunch kernel && (position == 0 || position == started)) {
+            kernel.runAfter(position);
+            started = position + 1;
+        } else {
+            started = 0;
+        }
+    }
+
     @Override
     public Launch sequence(List<Launch> launches) {
         return launches.stream().anyMatch(Contest.class::isInstance)
                 ? new Tournament(this, launches)
                 : new Replay(
-                        this, launches.stream().map(KernelLaunch.class::cast).toList());
+                        this, launches.stream().map(KernelLaunch.class::cast).toList(), started == launches.size());
     }
 
     @Override

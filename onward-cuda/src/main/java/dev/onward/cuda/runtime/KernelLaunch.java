@@ -36,11 +36,12 @@ public final class KernelLaunch implements Launch {
 
     @Override
     public void run() {
-        run(false);
+        runAfter(0);
     }
 
-    /** With {@code overlap} the kernel may start before the last has ended; it waits before it touches a tensor. */
-    void run(boolean overlap) {
+    /** After other kernels of its sequence it may start before the last has ended; it waits before it touches a tensor. */
+    void runAfter(int kernels) {
+        boolean overlap = kernels > 0 && stream.gpu().chip().overlapsLaunches();
         long words = arguments.size();
         for (long[] argument : arguments) {
             words += argument.length;

@@ -12,10 +12,14 @@ final class Replay implements Launch {
     private final CudaStream stream;
     private final Gpu gpu;
     private final List<KernelLaunch> kernels;
+    /** Whether the first run has been queued already. */
+    private boolean started;
+
     private int runs;
     private long graph;
 
-    Replay(CudaStream stream, List<KernelLaunch> kernels) {
+    Replay(CudaStream stream, List<KernelLaunch> kernels, boolean started) {
+        this.started = started;
         this.stream = stream;
         this.gpu = stream.gpu();
         this.kernels = kernels;
@@ -28,7 +32,10 @@ final class Replay implements Launch {
         }
         if (graph == 0) {
             runs = Math.min(runs + 1, RUNS_BEFORE_RECORDING);
-            launchEach(stream, kernels);
+            if (!started) {
+                launchEach(stream, kernels);
+            }
+            started = false;
         } else {
             gpu.call("cuGraphLaunch", graph, stream.handle());
         }
@@ -36,7 +43,7 @@ final class Replay implements Launch {
 
     static void launchEach(CudaStream stream, List<KernelLaunch> kernels) {
         for (int i = 0; i < kernels.size(); i++) {
-            kernels.get(i).run(i > 0 && stream.gpu().chip().overlapsLaunches());
+            kernels.get(i).runAfter(i);
         }
     }
 

@@ -1,50 +1,33 @@
-// Channels-last convolution of fixed size as an implicit GEMM for sm_90a: TMA loads, wgmma, fp32 sums.
+// Channels-last convolution of any number of images of one size, as an implicit GEMM with TMA and wgmma (sm_90a).
 // A matrix product with constant weights is the 1x1 case. One warp loads weights, one activations, the rest multiply.
 //
-// The host prepends:
-//   layer  FORMAT BATCH H W OH OW CIN COUT (both padded), KH KW, STRIDE_H/W DILATION_H/W PAD_H/W, GROUP_COLUMNS,
-//          PLAIN (the input is read as a plain matrix, of any number of rows)
-//   joined SHORTCUT_STEPS (of a second input with a 1x1 filter, as more depth), SHORTCUT_PLAIN _OH _OW _STRIDE_H/W,
-//          PARTS (outputs that share the columns), PART_START(i), STORED(i),
-//          NEXT (columns of a 1x1 filter on the first NEXT_DEPTH results, which never leave the registers), NEXT_PARTS
-//   finish epilogue(), next_epilogue(), OTHERS, VECTORS, SUMS_READ (pairs in a row), SUMS_WRITTEN
-//   tile   WGS (math warpgroups), MI (64-row blocks for each), BN, BK, A_STAGES, B_STAGES, RESIDENT (weights loaded
-//          once), SPLIT (depth split over a cluster), SHARE (see Sharing), STAGED (the epilogue's
-//          tensors wait in shared memory), HALO,
-//          LOOPS (a block takes several tiles), OCC (blocks per SM), MATH_REGISTERS (if taken from the loaders),
-//          SHARED_BYTES
-//   text   WGMMA (the instruction for this BN), ACC(d) (its operands), NEXT_WGMMA, NEXT_ACC(d)
+// The host prepends the layer, and the tile:
+//   WGS (math warpgroups), MI (64-row blocks for each), A_STAGES, B_STAGES, RESIDENT (weights loaded once),
+//   SPLIT (depth split over a cluster), SHARE (see Sharing), STAGED (the epilogue's tensors wait in shared memory), HALO,
+//   LOOPS (a block takes several tiles), OCC (blocks per SM), MATH_REGISTERS (if taken from the loaders), SHARED_BYTES,
+//   WGMMA (the instruction for this BN), ACC(d) (its operands), NEXT_WGMMA, NEXT_ACC(d)
 //
 // HALO (stride 1): rows are numbered over the zero-padded image, so every filter tap is the same shared-memory tile
 // read at a row offset, and the input is fetched once and not KH * KW times.
-// Weights are packed [channel block][tap][column][BK], already swizzled, with each 32 columns permuted so that a
-// thread's accumulators are 8 adjacent channels: the epilogue stores 16 bytes straight from registers.
 
 enum Sharing { NOTHING, WEIGHTS, INPUTS };  // what the two blocks of a cluster each load half of, for both
 
-struct Rows { char* data; u64 pitch; };  // in bytes
-struct Problem {
-  u64 rows, row_blocks, reversed;
-  const char *weights, *next_weights;
-  const float *vectors, *next_bias;  // the bias, then the epilogue's vectors
-  float2 *sums_read, *sums_written;
-  Rows outputs[PARTS + NEXT_PARTS], others[OTHERS + 1];
-};
-
-constexpr int BM = 64 * WGS * MI, WARPS = 4 * WGS, ROW_BYTES = 2 * BK, CLUSTER = SHARE ? 2 : SPLIT;
+constexpr int BM = 64 * WGS * MI, WARPS = 4 * WGS, CLUSTER = SHARE ? 2 : SPLIT;
 constexpr int VH = HALO ? H + PAD_H : OH, VW = HALO ? W + PAD_W : OW;
-constexpr int N_TILES = (COUT + BN - 1) / BN / (SHARE == INPUTS ? 2 : 1), N_PACKED = (COUT + 31) / 32 * 32;
+constexpr int N_TILES = (COUT + BN - 1) / BN / (SHARE == INPUTS ? 2 : 1);
 constexpr int TAPS = HALO ? KH * KW : 1;  // weight steps for each input step
 constexpr int OWN_STEPS = CIN / BK * KH * KW / TAPS, STEPS = (OWN_STEPS + SHORTCUT_STEPS) / SPLIT;
 DEVICE constexpr int tap_offset(int tap) { return HALO ? tap / KW * DILATION_H * VW + tap % KW * DILATION_W : 0; }
 constexpr int A_LOAD = (BM + tap_offset(TAPS - 1)) * ROW_BYTES;
-constexpr int A_BYTES = (A_LOAD + 1023) / 1024 * 1024, B_BYTES = BN * ROW_BYTES, V_BYTES = (1 + VECTORS) * BN * 4;
+constexpr int A_BYTES = (A_LOAD + 1023) / 1024 * 1024, PLANE_BYTES = BN * ROW_BYTES, B_BYTES = PLANES * PLANE_BYTES;
 constexpr bool A_RING = LOOPS || A_STAGES < STEPS, V_RING = LOOPS && !RESIDENT;
+// A longer epilogue would outlast the wait for the first weights.
+constexpr bool REHEARSES = !LOOPS && !NEXT && OCC == 1 && WGS <= 2 && MI * BN <= 96;
 constexpr int NEXT_BK = NEXT_DEPTH % 64 ? 32 : 64, NEXT_BYTES = NEXT * NEXT_DEPTH * 2;
 constexpr int CHUNK = (STEPS + 3) / 4;  // resident weights arrive in up to four parts, of so many steps
 constexpr int B_BARS = RESIDENT ? 4 : B_STAGES, PART_BYTES = 8 * BN * 4, SUM_BYTES = BM / 8 / SPLIT * (SPLIT - 1) * PART_BYTES;
 constexpr int B_AT = A_STAGES * A_BYTES, NEXT_AT = B_AT + B_STAGES * B_BYTES, OTHERS_AT = NEXT_AT + NEXT_BYTES;
-constexpr int SUM_AT = OTHERS_AT + STAGED * OTHERS * BM * BN * 2, V_AT = SUM_AT + SUM_BYTES, NEXT_BIAS_AT = V_AT + 2 * V_BYTES;
+constexpr int SUM_AT = OTHERS_AT + STAGED * OTHERS * BM * BN * ELEMENT, V_AT = SUM_AT + SUM_BYTES, NEXT_BIAS_AT = V_AT + 2 * V_BYTES;
 constexpr int A_FULL = NEXT_BIAS_AT + 4 * NEXT, B_FULL = A_FULL + 8 * A_STAGES, SUM_FULL = B_FULL + 8 * B_BARS, NEXT_FULL = SUM_FULL + 8;
 constexpr int A_EMPTY = NEXT_FULL + 8, B_EMPTY = A_EMPTY + 8 * A_STAGES, BARS_END = B_EMPTY + 8 * B_BARS;
 static_assert(BARS_END <= SHARED_BYTES, "the host's account of shared memory is short");
@@ -78,25 +61,26 @@ DEVICE void load_weights(u32 base, Walk walk) {
   Ring<B_STAGES> b;
   u32 turn = 0;
   do {
-    const char* from = walk.p.weights + ((u64)walk.split() * STEPS * TAPS * N_PACKED + walk.column()) * ROW_BYTES;
-    _Pragma("unroll 1") for (int step = 0; step < STEPS * TAPS; step++, b.next(), from += N_PACKED * ROW_BYTES) {
+    const char* from = walk.p.weights + ((u64)walk.split() * STEPS * TAPS * PLANES * N_PACKED + walk.column()) * ROW_BYTES;
+    _Pragma("unroll 1") for (int step = 0; step < STEPS * TAPS; step++, b.next(), from += PLANES * N_PACKED * ROW_BYTES) {
       const u32 full = base + B_FULL + 8 * (RESIDENT ? step / (CHUNK * TAPS) : b.stage), to = base + B_AT + b.stage * B_BYTES;
       if (!RESIDENT) await(base + B_EMPTY + 8 * b.stage, b.parity ^ 1);
       if (!RESIDENT || step % (CHUNK * TAPS) == 0)
         expect(full, (RESIDENT ? min(CHUNK * TAPS, B_STAGES - step) : 1) * B_BYTES + (step ? 0 : V_BYTES));
       if (step == 0) UNROLL for (int v = 0; v <= VECTORS; v++)
         copy_bulk(base + V_AT + turn * V_BYTES + 4 * BN * v, walk.p.vectors + v * N_PACKED + walk.column(), 4 * BN, full);
-      const u32 half = SHARE == WEIGHTS ? walk.rank * B_BYTES / 2 : 0;
-      copy_bulk<SHARE == WEIGHTS>(to + half, from + half, B_BYTES / (SHARE == WEIGHTS ? 2 : 1), full);
+      const u32 half = SHARE == WEIGHTS ? walk.rank * PLANE_BYTES / 2 : 0;
+      UNROLL for (int plane = 0; plane < PLANES; plane++)
+        copy_bulk<SHARE == WEIGHTS>(to + plane * PLANE_BYTES + half, from + plane * N_PACKED * ROW_BYTES + half, PLANE_BYTES / (SHARE == WEIGHTS ? 2 : 1), full);
     }
     turn ^= 1;
   } while (!RESIDENT && walk.advance());
-  if (SHARE == WEIGHTS) b.drain(base + B_EMPTY);
+  if (SHARE == WEIGHTS && !RESIDENT) b.drain(base + B_EMPTY);
 }
 
 DEVICE void load_activations(u32 base, const TensorMap& input, const TensorMap& shortcut, Walk walk) {
-  asm volatile("prefetch.tensormap [%0];" ::"l"(&input) : "memory");
-  if (SHORTCUT_STEPS) asm volatile("prefetch.tensormap [%0];" ::"l"(&shortcut) : "memory");
+  prefetch(input);
+  if (SHORTCUT_STEPS) prefetch(shortcut);
   constexpr bool BOTH = SHARE == INPUTS;
   Ring<A_STAGES> a;
   await_previous_kernel();
@@ -122,6 +106,50 @@ DEVICE void load_activations(u32 base, const TensorMap& input, const TensorMap& 
   if (BOTH && A_RING) a.drain(base + A_EMPTY);
 }
 
+#if TRIPLE
+template <int ADDS, int K = 0> DEVICE void add_products(float (&sums)[BN / 2], const u32 (&left)[BK / 8][4], u32 right) {
+  asm volatile(WGMMA : ACC(sums) : FRAGMENT(left[K]), "l"(descriptor<ROW_BYTES>(right + 2 * K)), "n"(ADDS));
+  if constexpr (K + 1 < BK / 8) add_products<1, K + 1>(sums, left, right);
+}
+
+// An fp32 product from three tf32 ones. Tensor cores add by truncating, so the running sums stay outside them.
+// Weights are finite, and an input that is not takes part in only the leading product.
+DEVICE void multiply_triple(float (&acc)[BN / 2], u32 row, u32 weights, u32 lane) {
+  u32 leading[BK / 8][4], finite[BK / 8][4], rest[BK / 8][4];
+  UNROLL for (int k = 0; k < BK / 8; k++) {
+    load_matrices(leading[k], row + 16 * (2 * k + lane / 16 ^ row / 128 % (ROW_BYTES / 16)));
+    UNROLL for (int e = 0; e < 4; e++) {
+      u32 bits = leading[k][e];
+      const float part = split_float(bits);
+      finite[k][e] = rest[k][e] = 0;
+      if (fabsf(part) < __uint_as_float(0x7f800000)) leading[k][e] = finite[k][e] = bits, rest[k][e] = __float_as_uint(part);
+      asm volatile("" : "+r"(leading[k][e]), "+r"(finite[k][e]), "+r"(rest[k][e]));
+    }
+  }
+  float part[BN / 2];
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+  add_products<0>(part, rest, weights);
+  add_products<1>(part, finite, weights + PLANE_BYTES / 16);
+  add_products<1>(part, leading, weights);
+  COMPLETE(ACC(part));
+  UNROLL for (int i = 0; i < BN / 2; i++) acc[i] += part[i];
+}
+
+DEVICE void multiply(float (&acc)[MI][BN / 2], u32 base, u32 warp, u32 lane, Ring<A_STAGES>& a, Ring<B_STAGES>& b) {
+  _Pragma("unroll 1") for (int step = 0; step < STEPS; step++, a.next()) {
+    if (RESIDENT && step > 0 && step % CHUNK == 0) await(base + B_FULL + 8 * (step / CHUNK), 0);
+    await(base + A_FULL + 8 * a.stage, a.parity);
+    const u32 row = base + a.stage * A_BYTES + (warp / 4 * MI * 64 + warp % 4 * 16 + lane % 16) * ROW_BYTES;
+    _Pragma("unroll 1") for (int tap = 0; tap < TAPS; tap++, b.next()) {
+      if (!RESIDENT) await(base + B_FULL + 8 * b.stage, b.parity);
+      const u32 b_at = ((base & 0x3ffff) + B_AT + (RESIDENT ? step * TAPS + tap : b.stage) * B_BYTES) / 16;
+      UNROLL for (int i = 0; i < MI; i++) multiply_triple(acc[i], row + (64 * i + tap_offset(tap)) * ROW_BYTES, b_at, lane);
+      if (!RESIDENT) release<SHARE == WEIGHTS>(base + B_EMPTY + 8 * b.stage, lane);
+    }
+    if (A_RING) release<SHARE == INPUTS>(base + A_EMPTY + 8 * a.stage, lane);
+  }
+}
+#else
 DEVICE void multiply(float (&acc)[MI][BN / 2], u32 base, u32 warp, u32 lane, Ring<A_STAGES>& a, Ring<B_STAGES>& b) {
   const u32 base16 = (base & 0x3ffff) / 16;
   u32 a_done = 0, b_done = 0;
@@ -133,9 +161,9 @@ DEVICE void multiply(float (&acc)[MI][BN / 2], u32 base, u32 warp, u32 lane, Rin
       if (!RESIDENT) await(base + B_FULL + 8 * b.stage, b.parity);
       if (!RESIDENT || tap == 0) asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
       const u32 b_at = base16 + (B_AT + (RESIDENT ? step * TAPS + tap : b.stage) * B_BYTES) / 16;
-      UNROLL for (int k = 0; k < BK / 16; k++) UNROLL for (int i = 0; i < MI; i++)
-        asm volatile(WGMMA : ACC(acc[i]) : "l"(descriptor<BK>(a_at + (64 * i + tap_offset(tap)) * ROW_BYTES / 16 + 2 * k)),
-                     "l"(descriptor<BK>(b_at + 2 * k)));
+      UNROLL for (int k = 0; k < ROW_BYTES / 32; k++) UNROLL for (int i = 0; i < MI; i++)
+        asm volatile(WGMMA : ACC(acc[i]) : "l"(descriptor<ROW_BYTES>(a_at + (64 * i + tap_offset(tap)) * ROW_BYTES / 16 + 2 * k)),
+                     "l"(descriptor<ROW_BYTES>(b_at + 2 * k)), "n"(1));
       if (RESIDENT && tap < TAPS - 1) continue;
       asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
       if (RESIDENT && !A_RING) continue;
@@ -151,8 +179,9 @@ DEVICE void multiply(float (&acc)[MI][BN / 2], u32 base, u32 warp, u32 lane, Rin
   if (A_RING) release<SHARE == INPUTS>(a_done, lane);
   if (!RESIDENT) release<SHARE == WEIGHTS>(b_done, lane);
 }
+#endif
 
-// A thread's accumulators hold 2 * MI rows. Quad j of row r is its channels 32 * (j / 2) + 4 * (j % 2) + 0..3.
+// A thread's accumulators hold 2 * MI rows. Quad j of row r is its channels SPAN * (j / QUADS) + 4 * (j % QUADS) + 0..3.
 template <int N> DEVICE float4 quad(float (&acc)[MI][N], int r, int j) {
   const float* d = acc[r / 2] + 8 * j + r % 2 * 2;
   return {d[0], d[1], d[4], d[5]};
@@ -160,7 +189,7 @@ template <int N> DEVICE float4 quad(float (&acc)[MI][N], int r, int j) {
 
 template <int N> DEVICE void start_from_bias(float (&acc)[MI][N], u32 bias, bool zero) {
   UNROLL for (int j = 0; j < N / 8; j++) {
-    const float4 v = zero ? float4{} : shared_quad(bias + j / 2 * 128 + j % 2 * 16);
+    const float4 v = zero ? float4{} : shared_quad(bias + j / QUADS * 4 * SPAN + j % QUADS * 16);
     UNROLL for (int r = 0; r < 2 * MI; r++) {
       float* d = acc[r / 2] + 8 * j + r % 2 * 2;
       d[0] = v.x, d[1] = v.y, d[4] = v.z, d[5] = v.w;
@@ -172,7 +201,7 @@ template <int N> DEVICE void start_from_bias(float (&acc)[MI][N], u32 bias, bool
 DEVICE int pixel_of(const Problem& p, u32 row) {
   if (!HALO) return row < (u32)p.rows ? (int)row : -1;
   const u32 x = row % VW, y = row / VW % VH, image = row / (VW * VH);
-  return x < OW && y < OH && image < BATCH ? (int)((image * OH + y) * OW + x) : -1;
+  return x < OW && y < OH && row < (u32)p.rows ? (int)((image * OH + y) * OW + x) : -1;
 }
 
 // With SPLIT, each of a warp's 8-row units is finished by one block of the cluster. The others send it their sums.
@@ -182,62 +211,9 @@ DEVICE void send_partial_sums(float (&acc)[MI][BN / 2], u32 base, u32 rank, u32 
     if (owner == rank) continue;
     const u32 remote = in_block(base, owner);
     const u32 to = remote + SUM_AT + (unit / SPLIT * (SPLIT - 1) + (rank + SPLIT - 1 - owner) % SPLIT) * PART_BYTES + 16 * lane;
-    UNROLL for (int j = 0; j < BN / 16; j++) {
-      const float4 v = quad(acc, r, j);
-      asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];"
-                   ::"r"(to + 512 * j), "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w), "r"(remote + SUM_FULL) : "memory");
-    }
+    UNROLL for (int j = 0; j < BN / 16; j++) send_quad(to + 512 * j, quad(acc, r, j), remote + SUM_FULL);
   }
 }
-
-// Four adjacent channels through the epilogue, packed into two words. `own` gathers their sum and sum of squares.
-DEVICE uint2 finish(float4 products, const uint2* others, u32 vectors, float2 row_sums, float2& own) {
-  float4 per_channel[VECTORS + 1];
-  UNROLL for (int v = 0; v < VECTORS; v++) per_channel[v] = shared_quad(vectors + (1 + v) * 4 * BN);
-  float y[4];
-  UNROLL for (int e = 0; e < 4; e++) {
-    float x[3 + OTHERS + VECTORS] = {(&products.x)[e]};
-    UNROLL for (int o = 0; o < OTHERS; o++) x[1 + o] = unpack_low<FORMAT>((e < 2 ? others[o].x : others[o].y) >> e % 2 * 16);
-    UNROLL for (int v = 0; v < VECTORS; v++) x[1 + OTHERS + v] = (&per_channel[v].x)[e];
-    x[1 + OTHERS + VECTORS] = row_sums.x, x[2 + OTHERS + VECTORS] = row_sums.y;
-    y[e] = epilogue(x);
-    own = {own.x + y[e], fmaf(y[e], y[e], own.y)};
-  }
-  return {pack_pair<FORMAT>(y[0], y[1]), pack_pair<FORMAT>(y[2], y[3])};
-}
-
-// Eight channels go to whichever of some outputs has their column.
-template <int FIRST, int END> DEVICE void store(const Problem& p, int pixel, u32 column, uint4 channels) {
-  UNROLL for (int i = FIRST; i < END; i++)
-    if (STORED(i) && pixel >= 0 && (i == FIRST || column >= PART_START(i)) && (i + 1 == END || column < PART_START(i + 1)))
-      *(uint4*)(p.outputs[i].data + (u64)(u32)pixel * (u32)p.outputs[i].pitch + 2 * (column - PART_START(i))) = channels;
-}
-
-// Four adjacent lanes hold one row.
-DEVICE float2 across_row(float2 v) {
-  UNROLL for (int distance = 1; distance < 4; distance *= 2)
-    v = {v.x + __shfl_xor_sync(~0u, v.x, distance), v.y + __shfl_xor_sync(~0u, v.y, distance)};
-  return v;
-}
-
-// A lane's share of the pairs that add up to a row's sums. A few can wait in registers until the products are done.
-struct RowSums {
-  static constexpr int COUNT = (SUMS_READ + 3) / 4, KEPT = COUNT > 0 && COUNT * MI <= 8 ? COUNT : 1;
-  float2 pairs[KEPT];
-
-  __device__ void fetch(const Problem& p, u32 row, u32 lane) {
-    UNROLL for (int i = 0; i < COUNT; i++) {
-      const u32 at = 4 * i + lane % 4;
-      const float2 pair = SUMS_READ % 4 == 0 || at < SUMS_READ ? p.sums_read[row * SUMS_READ + at] : float2{};
-      pairs[i % KEPT] = i < KEPT ? pair : float2{pairs[0].x + pair.x, pairs[0].y + pair.y};
-    }
-  }
-
-  __device__ float2 total() {
-    UNROLL for (int i = 1; i < KEPT; i++) pairs[0] = {pairs[0].x + pairs[i].x, pairs[0].y + pairs[i].y};
-    return across_row(pairs[0]);
-  }
-};
 
 #if NEXT
 // The packed results are already in wgmma's layout for an operand in registers.
@@ -251,7 +227,7 @@ DEVICE void multiply_next(const Problem& p, uint4 (&results)[2 * MI][BN / 32], c
     const uint4 top = results[2 * i][k / 2], bottom = results[2 * i + 1][k / 2];
     const u32 at = ((base & 0x3ffff) + NEXT_AT + 16 * k / NEXT_BK * NEXT * NEXT_BK * 2 + 16 * k % NEXT_BK * 2) / 16;
     asm volatile(NEXT_WGMMA : NEXT_ACC(acc[i]) : "r"(k % 2 ? top.z : top.x), "r"(k % 2 ? bottom.z : bottom.x),
-                 "r"(k % 2 ? top.w : top.y), "r"(k % 2 ? bottom.w : bottom.y), "l"(descriptor<NEXT_BK>(at)));
+                 "r"(k % 2 ? top.w : top.y), "r"(k % 2 ? bottom.w : bottom.y), "l"(descriptor<2 * NEXT_BK>(at)), "n"(1));
   }
   asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::: "memory");
   UNROLL for (int i = 0; i < MI; i++) asm volatile("" : NEXT_ACC(acc[i])::"memory");
@@ -272,15 +248,14 @@ DEVICE void compute(const Problem& p, char* shared, u32 base, u32 warp, u32 lane
     return (warp * 2 * MI + r) % SPLIT == rank ? pixel_of(p, tile.row() + row) : -1;
   };
   auto staged_at = [&](int o, int r, int g) {  // private to the thread
-    return OTHERS_AT + o * BM * BN * 2 + 16 * (threadIdx.x + (r * BN / 32 + g) * 32 * WARPS);
+    return OTHERS_AT + o * BM * BN * ELEMENT + 16 * (threadIdx.x + (r * SPANS + g) * 32 * WARPS);
   };
-  auto other_at = [&](int o, int pixel, u32 column) { return p.others[o].data + (u64)(u32)pixel * (u32)p.others[o].pitch + 2 * column; };
   auto fetch_others = [&](const Walk& tile) {
-    const u32 column = tile.column() + lane % 4 * 8;
+    const u32 column = tile.column() + lane % 4 * RUN;
     UNROLL for (int r = 0; r < 2 * MI; r++) {
       const int pixel = pixel_at(tile, r);
-      UNROLL for (int o = 0; o < OTHERS; o++) UNROLL for (int g = 0; g < BN / 32; g++) if (pixel >= 0 && has_columns(column + 32 * g)) {
-        const char* from = other_at(o, pixel, column) + 64 * g;
+      UNROLL for (int o = 0; o < OTHERS; o++) UNROLL for (int g = 0; g < SPANS; g++) if (pixel >= 0 && has_columns(column + SPAN * g)) {
+        const char* from = p.others[o].at(pixel, column) + 64 * g;
         if (STAGED) asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(base + staged_at(o, r, g)), "l"(from) : "memory");
         else asm volatile("prefetch.global.L2 [%0];" ::"l"(from));
       }
@@ -289,63 +264,62 @@ DEVICE void compute(const Problem& p, char* shared, u32 base, u32 warp, u32 lane
 
   Ring<A_STAGES> a;
   Ring<B_STAGES> b;
-  u32 turn = 0;
-  for (bool first = true, more = true; more; first = false, turn ^= V_RING) {
-    const u32 column = walk.column() + lane % 4 * 8, vectors = base + V_AT + turn * V_BYTES + lane % 4 * 32;
+  u32 turn = 0, live = first_pass(REHEARSES);
+  _Pragma("unroll 1") for (bool first = true, more = true; more; first = !live, turn ^= V_RING, live = 1) {
+    const u32 column = walk.column() + lane % 4 * RUN, vectors = base + V_AT + (live ? turn : 1) * V_BYTES + lane % 4 * 4 * RUN;
     float acc[MI][BN / 2];
     int pixel[2 * MI];
-    UNROLL for (int r = 0; r < 2 * MI; r++) pixel[r] = pixel_at(walk, r);
-    if (!RESIDENT || first) await(base + B_FULL + (RESIDENT ? 0 : 8 * b.stage), RESIDENT ? 0 : b.parity);
+    UNROLL for (int r = 0; r < 2 * MI; r++) pixel[r] = live ? pixel_at(walk, r) : -1;
+    if (live && (!RESIDENT || first)) await(base + B_FULL + (RESIDENT ? 0 : 8 * b.stage), RESIDENT ? 0 : b.parity);
     start_from_bias(acc, vectors, rank);
     UNROLL for (int i = 0; i < MI; i++) asm volatile("" : ACC(acc[i]));  // keeps the copies ahead of wgmma.fence
-    if ((OTHERS || SUMS_READ) && first) await_previous_kernel(), fetch_others(walk);
-    RowSums row_sums[2 * MI];
-    if (SUMS_READ) UNROLL for (int r = 0; r < 2 * MI; r++) row_sums[r].fetch(p, max(pixel[r], 0), lane);
-    multiply(acc, base, warp, lane, a, b);
+    RowSums row_sums[2 * MI] = {};
+    if (live) {
+      if ((OTHERS || SUMS_READ) && first) await_previous_kernel(), fetch_others(walk);
+      if (SUMS_READ) UNROLL for (int r = 0; r < 2 * MI; r++) row_sums[r].fetch(p, max(pixel[r], 0), lane);
+      multiply(acc, base, warp, lane, a, b);
+    }
     float2 totals[2 * MI] = {};
     if (SUMS_READ) UNROLL for (int r = 0; r < 2 * MI; r++) totals[r] = row_sums[r].total();
-    if (SPLIT > 1) send_partial_sums(acc, base, rank, warp, lane);
+    if (SPLIT > 1 && live) send_partial_sums(acc, base, rank, warp, lane);
     if (OTHERS && STAGED) asm volatile("cp.async.wait_all;" ::: "memory");
 
-    uint4 results[2 * MI][BN / 32];
+    uint4 results[2 * MI][SPANS];
     UNROLL for (int r = 0; r < 2 * MI; r++) {
       const u32 unit = warp * 2 * MI + r;
       if (SPLIT > 1 && unit % SPLIT != rank) continue;
-      if (SPLIT > 1) await(base + SUM_FULL, 0);
+      if (SPLIT > 1 && live) await(base + SUM_FULL, 0);
       const float4* parts = (const float4*)(shared + SUM_AT + unit / SPLIT * (SPLIT - 1) * PART_BYTES) + lane;
       float2 own_sums = {};
-      uint4 loaded[OTHERS + 1][BN / 32];
-      UNROLL for (int g = 0; g < BN / 32; g++) {
+      uint4 loaded[OTHERS + 1][SPANS];
+      UNROLL for (int g = 0; g < SPANS; g++) {
         // Loads cannot pass the stores, which may be to the same place, so several go ahead together.
-        constexpr int TOGETHER = BN / 32 % 3 ? 4 : BN / 32;
-        if (!STAGED && g % TOGETHER == 0) UNROLL for (int o = 0; o < OTHERS; o++) UNROLL for (int i = g; i < min(g + TOGETHER, BN / 32); i++)
-          loaded[o][i] = pixel[r] >= 0 && has_columns(column + 32 * i) ? *(const uint4*)(other_at(o, pixel[r], column) + 64 * i) : uint4{};
-        uint2 others[2][OTHERS + 1], halves[2];
-        UNROLL for (int o = 0; o < OTHERS; o++) {
-          const uint4 both = STAGED ? *(const uint4*)(shared + staged_at(o, r, g)) : loaded[o][g];
-          others[0][o] = {both.x, both.y}, others[1][o] = {both.z, both.w};
-        }
+        constexpr int TOGETHER = SPANS % 3 ? 4 : SPANS < 6 ? SPANS : 6;
+        if (!STAGED && g % TOGETHER == 0) UNROLL for (int o = 0; o < OTHERS; o++) UNROLL for (int i = g; i < min(g + TOGETHER, SPANS); i++)
+          loaded[o][i] = pixel[r] >= 0 && has_columns(column + SPAN * i) ? *(const uint4*)(p.others[o].at(pixel[r], column) + 64 * i) : uint4{};
+        uint4 others[OTHERS + 1];
+        UNROLL for (int o = 0; o < OTHERS; o++) others[o] = STAGED ? *(const uint4*)(shared + staged_at(o, r, g)) : loaded[o][g];
         float2 sums = own_sums;
-        UNROLL for (int j = 0; j < 2; j++) {
-          float4 v = quad(acc, r, 2 * g + j);
+        UNROLL for (int j = 0; j < QUADS; j++) {
+          float4 v = quad(acc, r, QUADS * g + j);
           UNROLL for (int s = 0; s < SPLIT - 1; s++) {
-            const float4 part = parts[s * PART_BYTES / 16 + 32 * (2 * g + j)];
+            const float4 part = live ? parts[s * PART_BYTES / 16 + 32 * (QUADS * g + j)] : float4{};
             v.x += part.x, v.y += part.y, v.z += part.z, v.w += part.w;
           }
-          halves[j] = finish(v, others[j], vectors + 128 * g + 16 * j, totals[r], sums);
+          finish(results[r][g], j, v, others, vectors + 4 * SPAN * g + 16 * j, totals[r], sums);
         }
-        results[r][g] = {halves[0].x, halves[0].y, halves[1].x, halves[1].y};
-        if (has_columns(column + 32 * g)) own_sums = sums, store<0, PARTS>(p, pixel[r], column + 32 * g, results[r][g]);
+        if (REHEARSES) compute_regardless(results[r][g]);
+        if (has_columns(column + SPAN * g)) own_sums = sums, store<0, PARTS>(p, pixel[r], column + SPAN * g, results[r][g]);
       }
       if (SUMS_WRITTEN) {  // the tile's total goes in the first of its pairs
-        own_sums = across_row(own_sums);
+        own_sums = sum_across_row(own_sums);
         UNROLL for (u32 g = lane % 4, i = 0; i < BN / 32; g += 4, i += 4)
           if (pixel[r] >= 0 && g < BN / 32 && has_columns(walk.column() + 32 * g))
             p.sums_written[(u32)pixel[r] * (COUT / 32) + walk.column() / 32 + g] = g ? float2{} : own_sums;
       }
     }
-    more = walk.advance();
-    if (OTHERS && more) fetch_others(walk);
+    more = !live || walk.advance();
+    if (OTHERS && live && more) fetch_others(walk);
 #if NEXT
     multiply_next(p, results, pixel, base, lane);
 #endif
@@ -363,10 +337,8 @@ hopper_product(const __grid_constant__ TensorMap input, const __grid_constant__ 
 
   launch_next_kernel();
   for (u32 bar = A_FULL + 8 * threadIdx.x; bar < BARS_END; bar += 8 * blockDim.x)
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;"
-                 ::"r"(base + bar), "r"(bar < A_EMPTY ? 1 : SHARE == (bar < B_EMPTY ? INPUTS : WEIGHTS) ? 2 * WARPS : WARPS) : "memory");
-  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
-  __syncthreads();
+    start_barrier(base + bar, bar < A_EMPTY ? 1 : SHARE == (bar < B_EMPTY ? INPUTS : WEIGHTS) ? 2 * WARPS : WARPS);
+  publish_barriers();
   if (CLUSTER > 1) asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
   if (warp >= WARPS) {
 #if MATH_REGISTERS

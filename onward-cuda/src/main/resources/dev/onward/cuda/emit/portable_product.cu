@@ -43,14 +43,21 @@ struct Problem {
 
 DEVICE u32 place(u32 row, u32 piece) { return row * ROW_BYTES + 16 * (piece ^ (PIECES == 4 ? row / 2 % 4 : row % 8)); }
 
+// One instruction, which the compiler would otherwise rework into six in every step.
+DEVICE const Element* element_at(const Element* data, int index) {
+  asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(data) : "r"(index), "n"(sizeof(Element)));
+  return data;
+}
+
 // Fills one operand's part of a stage. Each thread takes 16 bytes of k from a few rows.
 template <int ROWS, int ACCESS, bool GATHER, bool INTERLEAVE> struct Loader {
-  static constexpr int COUNT = ROWS * PIECES / THREADS;
+  static constexpr int COUNT = (ROWS * PIECES + THREADS - 1) / THREADS;
   const Element* data;
   int k_stride, pixel_stride, start[COUNT], corner[COUNT][3];
 
   DEVICE u32 row_of(int i) { return ACCESS == ALONG_ROWS ? (threadIdx.x + i * THREADS) % ROWS : threadIdx.x / PIECES + i * (THREADS / PIECES); }
   DEVICE u32 piece_of(int i) { return ACCESS == ALONG_ROWS ? (threadIdx.x + i * THREADS) / ROWS : threadIdx.x % PIECES; }
+  DEVICE bool takes(int i) { return (i + 1) * THREADS <= ROWS * PIECES || threadIdx.x + i * THREADS < ROWS * PIECES; }
 
   // Rows past the end repeat the last, and their results are dropped.
   __device__ Loader(const Problem& p, const Operand& operand, u32 batch, u32 first_row, u32 rows)
@@ -66,9 +73,9 @@ template <int ROWS, int ACCESS, bool GATHER, bool INTERLEAVE> struct Loader {
     }
   }
 
-  // Where an element lies, and how many exist from there on: none in padding or past the depth.
+  // How far from a row's start an element lies, and how many exist from there on: none in padding or past the depth.
   __device__ int2 locate(const Problem& p, int i, u32 k) const {
-    if (!GATHER) return {start[i] + (int)(k * k_stride), (int)p.depth - (int)k};
+    if (!GATHER) return {(int)(k * k_stride), (int)p.depth - (int)k};
     const u32 tap = k / TAP_PITCH, taps[3] = {tap / (SIZE(1) * SIZE(2)), tap / SIZE(2) % SIZE(1), tap % SIZE(2)};
     bool valid = k < (u32)p.depth;
     u32 shift = 0;
@@ -76,22 +83,22 @@ template <int ROWS, int ACCESS, bool GATHER, bool INTERLEAVE> struct Loader {
       valid &= corner[i][axis] + taps[axis] * DILATION(axis) < (u32)p.input_size[axis];
       shift = shift * (u32)p.input_size[axis] + taps[axis] * DILATION(axis);
     }
-    return {(int)(start[i] + (shift * pixel_stride + k % TAP_PITCH)), !valid ? 0 : CHANNELS % WIDTH ? CHANNELS - (int)(k % TAP_PITCH) : WIDTH};
+    return {(int)(shift * pixel_stride + k % TAP_PITCH), !valid ? 0 : CHANNELS % WIDTH ? CHANNELS - (int)(k % TAP_PITCH) : WIDTH};
   }
 
   // Takes one of so many equal shares of the thread's rows.
   __device__ void load(const Problem& p, u32 stage, u32 first_k, int share = 0, int shares = 1) const {
-    UNROLL for (int i = 0; i < COUNT; i++) if (i * shares / COUNT == share) {
+    UNROLL for (int i = 0; i < COUNT; i++) if (i * shares / COUNT == share && takes(i)) {
       const u32 to = ACCESS == ALONG_ROWS ? stage + place(row_of(i), piece_of(i)) : stage + place(row_of(0), piece_of(0)) + 16 * THREADS * i;
       const u32 k = first_k + piece_of(i) * WIDTH;
       const int2 first = locate(p, i, k);
-      if (ACCESS == WIDE) copy_wide(to, data + (u32)first.x, first.y > 0);
-      else if (ACCESS == RAGGED) copy_part(to, data + (first.y > 0 ? first.x : 0), min(max(first.y, 0), WIDTH) * sizeof(Element));
+      if (ACCESS == WIDE) copy_wide(to, element_at(data, (u32)start[i] + first.x), first.y > 0);
+      else if (ACCESS == RAGGED) copy_part(to, element_at(data, first.y > 0 ? (u32)start[i] + first.x : 0), min(max(first.y, 0), WIDTH) * sizeof(Element));
       else {
         Run<WIDTH, Element> run;
         UNROLL for (int j = 0; j < WIDTH; j++) {
           const int2 at = locate(p, i, k + j);
-          run.cells[j] = at.y > 0 ? data[at.x] : 0;
+          run.cells[j] = at.y > 0 ? data[(int)((u32)start[i] + at.x)] : 0;
         }
         in_shared<uint4>(to) = bit_cast<uint4>(run);
       }
@@ -117,20 +124,11 @@ DEVICE void multiply_with_fmas(Sums& sums, u32 left, u32 right, u32 first_piece,
   }
 }
 
-// Leaves the 11 leading bits of each float, and returns the rest. What is not finite leaves a rest that is not.
-DEVICE void split_floats(u32 (&floats)[4], u32 (&rests)[4]) {
-  UNROLL for (int e = 0; e < 4; e++) {
-    const u32 leading = (floats[e] + 0x1000) & ~0x1fffu;
-    rests[e] = __float_as_uint(__uint_as_float(floats[e]) - __uint_as_float(leading));
-    floats[e] = leading;
-  }
-}
-
 // An fp32 product from three tf32 ones. Tensor cores add by truncating, so the running sums stay outside them.
 DEVICE void multiply_triple(Sums& sums, u32 (&a)[MI][4], u32 (&b)[NI / 2][4]) {
   u32 a_rest[MI][4], b_rest[NI / 2][4];
-  UNROLL for (int i = 0; i < MI; i++) split_floats(a[i], a_rest[i]);
-  UNROLL for (int j = 0; j < NI / 2; j++) split_floats(b[j], b_rest[j]);
+  UNROLL for (int i = 0; i < MI; i++) UNROLL for (int e = 0; e < 4; e++) a_rest[i][e] = __float_as_uint(split_float(a[i][e]));
+  UNROLL for (int j = 0; j < NI / 2; j++) UNROLL for (int e = 0; e < 4; e++) b_rest[j][e] = __float_as_uint(split_float(b[j][e]));
   UNROLL for (int i = 0; i < MI; i++) UNROLL for (int j = 0; j < NI; j++) {
     float part[4] = {};
     multiply_fragments(part, a_rest[i], b[j / 2] + j % 2 * 2);
@@ -140,23 +138,20 @@ DEVICE void multiply_triple(Sums& sums, u32 (&a)[MI][4], u32 (&b)[NI / 2][4]) {
   }
 }
 
-// The fragments of the next slice, and a share of the next stage, are on their way while one slice is multiplied.
-template <class Load> DEVICE void multiply_on_tensor_cores(Sums& sums, u32 left, u32 right, u32 first_piece, u32 lane, Load load_share) {
-  const u32 left_at = place(lane % 16, first_piece + lane / 16), right_at = place(lane / 16 * 8 + lane % 8, first_piece + lane / 8 % 2);
-  u32 a[2][MI][4], b[2][NI / 2][4];
-  UNROLL for (int slice = -1; slice < SLICES; slice++) {
-    const int next = slice + 1;
-    if (next < SLICES) {
-      UNROLL for (int i = 0; i < MI; i++) load_matrices(a[next % 2][i], left + (left_at ^ 32 * next) + 16 * i * ROW_BYTES);
-      UNROLL for (int j = 0; j < NI / 2; j++) load_matrices(b[next % 2][j], right + (right_at ^ 32 * next) + 16 * j * ROW_BYTES);
-    }
-    if (slice < 0) continue;
-    load_share(slice, SLICES);
-    if (TRIPLE) multiply_triple(sums, a[slice % 2], b[slice % 2]);
-    else UNROLL for (int i = 0; i < MI; i++) UNROLL for (int j = 0; j < NI; j++)
-      multiply_fragments(sums[i][j], a[slice % 2][i], b[slice % 2][j / 2] + j % 2 * 2);
+// What a warp needs of one slice to multiply on tensor cores.
+struct Fragments {
+  u32 a[MI][4], b[NI / 2][4];
+
+  __device__ void load(u32 left, u32 right) {
+    UNROLL for (int i = 0; i < MI; i++) load_matrices(a[i], left + 16 * i * ROW_BYTES);
+    UNROLL for (int j = 0; j < NI / 2; j++) load_matrices(b[j], right + 16 * j * ROW_BYTES);
   }
-}
+
+  __device__ void multiply(Sums& sums) {
+    if (TRIPLE) multiply_triple(sums, a, b);
+    else UNROLL for (int i = 0; i < MI; i++) UNROLL for (int j = 0; j < NI; j++) multiply_fragments(sums[i][j], a[i], b[j / 2] + j % 2 * 2);
+  }
+};
 
 DEVICE bool are_finite(Sums& sums) {
   float zero = 0;
@@ -278,15 +273,30 @@ extern "C" __global__ void __launch_bounds__(THREADS) portable_product(const __g
 
   Sums sums = {};
   u32 stage = base, spare = base + (STAGES - 1) * STAGE_BYTES;
+  const u32 left_at = rows + place(lane % 16, first_piece + lane / 16), right_at = columns + place(lane / 16 * 8 + lane % 8, first_piece + lane / 8 % 2);
+  constexpr bool FMAS = FORMAT == FP32 && !TRIPLE;
+  Fragments now, next;
+  await_copies<STAGES - 2>();
+  if (!FMAS) next.load(stage + left_at, stage + right_at);
   _Pragma("unroll 1") for (int step = 0; step < steps; step++) {
     const u32 k = k_of(step + STAGES - 1);
     auto load_share = [&](int share, int shares) { left.load(p, spare, k, share, shares), right.load(p, spare + BM * ROW_BYTES, k, share, shares); };
-    await_copies<STAGES - 2>();
-    if (FORMAT == FP32 && !TRIPLE) load_share(0, 1), multiply_with_fmas(sums, stage + rows, stage + columns, first_piece, lane);
-    else multiply_on_tensor_cores(sums, stage + rows, stage + columns, first_piece, lane, load_share);
-    commit_copies();
-    spare = stage;
-    stage = stage == base + (STAGES - 1) * STAGE_BYTES ? base : stage + STAGE_BYTES;
+    auto advance = [&] {
+      commit_copies();
+      await_copies<STAGES - 2>();
+      spare = stage;
+      stage = stage == base + (STAGES - 1) * STAGE_BYTES ? base : stage + STAGE_BYTES;
+    };
+    if (FMAS) load_share(0, 1), multiply_with_fmas(sums, stage + rows, stage + columns, first_piece, lane), advance();
+    // The next fragments, and a share of a later stage, are on their way while one slice is multiplied.
+    else UNROLL for (int slice = 0; slice < SLICES; slice++) {
+      const int shares = max(SLICES - 1, 1), coming = (slice + 1) % SLICES;
+      now = next;
+      if (slice < shares) load_share(slice, shares);
+      if (coming == 0) advance();
+      next.load(stage + (left_at ^ 32 * coming), stage + (right_at ^ 32 * coming));
+      now.multiply(sums);
+    }
   }
   if (TRIPLE || WARPS_K > 1) await_copies<0>();
 

@@ -104,6 +104,14 @@ template <int THREADS, int DISTANCE, class T> DEVICE T exchange(T value) {
   }
 }
 
+// Four adjacent lanes hold one row of a tensor core's results.
+template <class Combine> DEVICE f32 across_row(f32 value, Combine combine) {
+  value = combine(value, __shfl_xor_sync(~0u, value, 1));
+  return combine(value, __shfl_xor_sync(~0u, value, 2));
+}
+DEVICE f32 sum_across_row(f32 value) { return across_row(value, [](f32 a, f32 b) { return a + b; }); }
+DEVICE float2 sum_across_row(float2 pair) { return {sum_across_row(pair.x), sum_across_row(pair.y)}; }
+
 // How the tensors of a matrix product are stored and multiplied.
 enum Format { FP32, TF32, FP16, BF16 };
 

@@ -55,6 +55,13 @@ DEVICE void load_matrices(u32 (&to)[4], u32 from) {
 #endif
 }
 
+// Leaves the 11 leading bits of a float, and returns the rest. What is not finite leaves a rest that is not.
+DEVICE float split_float(u32& bits) {
+  const float whole = __uint_as_float(bits);
+  bits = (bits + 0x1000) & ~0x1fffu;
+  return whole - __uint_as_float(bits);
+}
+
 #define MMA(kind) \
   asm("mma.sync.aligned." kind ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
       : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
