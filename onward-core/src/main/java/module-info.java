@@ -28,6 +28,7 @@ module dev.onward.core {
             dev.onward.formats,
             dev.onward.vision;
     exports dev.onward.threads to
+            dev.onward.cpu,
             dev.onward.cuda,
             dev.onward.vision;
 

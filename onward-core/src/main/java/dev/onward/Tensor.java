@@ -149,7 +149,8 @@ public final class Tensor implements Value {
         MemorySegment whole = joined;
         if (whole == null) {
             MemorySegment copy = Elements.allocate(type, count);
-            new HostBytes(parts).slices(0, copy.byteSize(), (slice, at) -> copy.asSlice(at).copyFrom(slice));
+            new HostBytes(parts)
+                    .slices(0, copy.byteSize(), (slice, at) -> copy.asSlice(at).copyFrom(slice));
             whole = copy.asReadOnly();
             joined = whole;
         }

@@ -20,8 +20,7 @@ final class SegmentCommand extends ObjectsCommand<Segment> {
 
     @Override
     String describe(Segment result) {
-        return describeObject(result.detection()) + "  "
-                + result.mask().area() + " pixels";
+        return describeObject(result.detection()) + "  " + result.mask().area() + " pixels";
     }
 
     @Override

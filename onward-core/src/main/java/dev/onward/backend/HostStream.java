@@ -7,12 +7,12 @@ import java.util.List;
 /** The stream of a back end that runs on the host, where all work is done by the time its call returns. */
 public class HostStream implements Stream {
     @Override
-    public final void upload(MemorySegment source, long address) {
+    public void upload(MemorySegment source, long address) {
         HostMemory.INSTANCE.write(source, address);
     }
 
     @Override
-    public final void download(long address, MemorySegment target) {
+    public void download(long address, MemorySegment target) {
         HostMemory.INSTANCE.read(address, target);
     }
 

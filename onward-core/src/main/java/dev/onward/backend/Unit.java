@@ -1,5 +1,6 @@
 package dev.onward.backend;
 
+import dev.onward.ir.Node;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Val;
 import dev.onward.kernel.Call;
@@ -10,6 +11,9 @@ import org.jspecify.annotations.Nullable;
 public interface Unit extends AutoCloseable {
     /** The launcher for a generated kernel, usable after {@link #link}. */
     Launcher compile(Call call);
+
+    /** Shows the nodes whose patterns are offered next. */
+    default void survey(List<Node> nodes) {}
 
     /** Offers a tuned kernel for a pattern, or with null leaves its definition to run. This prepares nothing yet. */
     @Nullable

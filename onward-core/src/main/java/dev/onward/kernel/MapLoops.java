@@ -66,7 +66,9 @@ final class MapLoops extends MapLowering {
 
     /** Cuts the last axis into runs inside which no index is divided, as it is where a reshape has joined heads. */
     private void splitLastAxis() {
-        if (axes.rank() == 0 || !axes.extents().getLast().isConstant() || walksAlong(axes.symbols().getLast())) {
+        if (axes.rank() == 0
+                || !axes.extents().getLast().isConstant()
+                || walksAlong(axes.symbols().getLast())) {
             return;
         }
         Symbol last = axes.symbols().getLast();

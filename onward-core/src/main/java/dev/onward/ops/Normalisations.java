@@ -112,7 +112,10 @@ public final class Normalisations {
     /** {@link #affine} with values that line up with the axes of [N, C, ...] from the channels on. */
     public static Val perChannel(GraphBuilder g, Val x, Val scale, Val shift) {
         // A group norm that is exported as an instance norm has these, which would part its two reshapes.
-        if (!g.beforeReshapes(x).equals(x) && x.rank() > 1 && holdsOnly(scale, x.dim(1), 1) && holdsOnly(shift, x.dim(1), 0)) {
+        if (!g.beforeReshapes(x).equals(x)
+                && x.rank() > 1
+                && holdsOnly(scale, x.dim(1), 1)
+                && holdsOnly(shift, x.dim(1), 0)) {
             return x;
         }
         return affine(g, x, Reshapes.alignedAt(g, scale, 1, x.rank()), Reshapes.alignedAt(g, shift, 1, x.rank()));

@@ -91,7 +91,8 @@ final class Execution implements AutoCloseable {
         define(block.parameters(), inputs);
         for (Plan.Step step : block.steps()) {
             switch (step.task()) {
-                case Segment segment -> workspace.runner(plan, segment, step.number()).run(frame, observer);
+                case Segment segment ->
+                    workspace.runner(plan, segment, step.number()).run(frame, observer);
                 case Plan.Control control -> define(control.node().outputs(), control(plan, control, step.dying()));
                 case Plan.Deferred deferred -> define(deferred.node().outputs(), late(plan, deferred));
             }

@@ -75,6 +75,7 @@ final class Optimiser {
     }
 
     private Stretch claim(Stretch stretch) {
+        unit.survey(stretch.nodes());
         List<Node> nodes = new ArrayList<>();
         Set<Val> fromKernels = new HashSet<>();
         for (Node node : stretch.nodes()) {

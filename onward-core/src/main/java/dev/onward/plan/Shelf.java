@@ -39,7 +39,8 @@ final class Shelf {
 
     /** Takes out the free chunks that are not wanted. */
     List<Chunk> remove(Predicate<Chunk> unwanted) {
-        List<Chunk> removed = free.stream().mapToObj(chunks::get).filter(unwanted).toList();
+        List<Chunk> removed =
+                free.stream().mapToObj(chunks::get).filter(unwanted).toList();
         if (!removed.isEmpty()) {
             List<Chunk> before = List.copyOf(chunks);
             BitSet wasFree = (BitSet) free.clone();

@@ -179,7 +179,7 @@ final class AttentionLauncher implements Launcher {
                             weights[block],
                             values(block, thread),
                             width,
-                            block == 0 ? zeros : Gemm.ONWARD,
+                            block == 0 ? zeros : Multiplier.ONWARD,
                             results + row * output.stride(1),
                             null);
                 }

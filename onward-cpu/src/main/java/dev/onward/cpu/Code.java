@@ -43,6 +43,9 @@ final class Code {
 
     static final int OFFSET_MASK = (1 << 30) - 1;
 
+    /** Bounds the position of a bit. With its ones all together it would take C2 two instructions. */
+    private static final int BIT_MASK = 0x13f;
+
     private final CodeBuilder out;
     private final Target target;
     private final ScalarInstructions scalars = new ScalarInstructions(this);
@@ -179,6 +182,11 @@ final class Code {
             case Formula.LoadSplat load -> vectors.loadSplat(load.address());
             case Formula.Splat splat -> vectors.splat(splat.scalar());
             case Formula.Lane lane -> vectors.lane(lane.vector(), lane.lane());
+            case Formula.Bits bits -> vectors.bits(bits.mask());
+            case Formula.LowestBit lowest -> {
+                push(lowest.bits());
+                out.invokestatic(describe(Long.class), "numberOfTrailingZeros", MethodTypeDesc.of(CD_int, CD_long));
+            }
             case Formula.Operation operation -> operate(operation);
         }
     }
@@ -227,6 +235,26 @@ final class Code {
     }
 
     /**
+     * Runs the body with the position of each bit that is set in a long, from the lowest. There is at least one.
+     *
+     * @param bodies take turns
+     */
+    void forEachBit(Formula bits, List<Consumer<Formula>> bodies) {
+        Variable rest = let(bits);
+        Label end = out.newLabel();
+        Label top = out.newBoundLabel();
+        for (Consumer<Formula> body : bodies) {
+            body.accept(let(new Formula.LowestBit(rest)
+                    .with(Prim.AND, Formula.of(BIT_MASK))
+                    .to(Scalar.I64)));
+            set(rest, rest.with(Prim.AND, rest.add(-1)));
+            // At a conditional jump backwards, C2 would compute the three-way result of comparing longs.
+            jump(rest.eq(Formula.of(0L)), true, end);
+        }
+        out.goto_(top).labelBinding(end);
+    }
+
+    /**
      * Runs the body for the offsets 0, step, and so on below {@code end}, and at least once. The mask bounds the offset
      * for C2 and hides that the loop is counted, as unrolling it would spill registers.
      */
@@ -244,6 +272,11 @@ final class Code {
                     set(offset, offset.add(step));
                 },
                 offset.lt(limit));
+    }
+
+    /** An int that is not negative, in a form that folds into a load. */
+    static Formula offset(Formula bytes) {
+        return bytes.with(Prim.AND, Formula.of(OFFSET_MASK)).to(Scalar.I64);
     }
 
     void repeat(Formula count, Runnable body) {

@@ -26,10 +26,25 @@ final class ConvCosts {
     /** For each vector of a point: both passes of a transform, and the trip through the cache to or from the product. */
     private static final double CYCLES_PER_POINT = 8;
 
+    /** What remains of the time of a product that skips half its terms. */
+    private static final double SPARSE_SHARE = 0.8;
+
+    /** With fewer, the time goes into reading the weights, which a dense product does better. */
+    private static final int FEWEST_SPARSE_ROWS = 36;
+
     private ConvCosts() {}
 
-    /** The best form, or null for the direct one. */
-    static @Nullable Winograd choose(Pattern.Conv conv, List<Dim> output, Target target) {
+    /** Whether a direct convolution of a rectified input should be a {@link SparseGemm}. */
+    static boolean skipsZeros(Pattern.Conv conv, List<Dim> output, Target target) {
+        return conv.weights().isConstant()
+                && conv.groups() == 1
+                && SparseGemm.suits(
+                        target, conv.weights().dim(1), conv.weights().dim(0))
+                && positions(output) >= FEWEST_SPARSE_ROWS;
+    }
+
+    /** The best form, or null for the direct one, which may be sparse. */
+    static @Nullable Winograd choose(Pattern.Conv conv, List<Dim> output, boolean sparse, Target target) {
         Window window = conv.window();
         if (conv.exact()
                 || window.rank() != 2
@@ -47,11 +62,16 @@ final class ConvCosts {
             return null;
         }
         Winograd best = null;
-        double least = product(Winograd.TAPS * Winograd.TAPS, tiles(output, 1), inputs * outputs, target);
+        double least = product(
+                Winograd.TAPS * Winograd.TAPS,
+                tiles(output, 1) * (sparse ? SPARSE_SHARE : 1),
+                inputs * outputs,
+                target);
         for (Winograd form : Winograd.ALL) {
             double points = form.points() * form.points();
             double tiles = tiles(output, form.outputs());
-            double cycles = product(points, tiles, inputs * outputs, target)
+            double matrices = form.filters() * form.filters();
+            double cycles = product(matrices, tiles * points / matrices, inputs * outputs, target)
                     + points * tiles * (inputs + outputs) / target.lanes() * CYCLES_PER_POINT;
             if (form.stride() == window.axis(0).stride() && cycles < least) {
                 best = form;
@@ -63,6 +83,13 @@ final class ConvCosts {
 
     private static double product(double points, double tiles, double weights, Target target) {
         return points * weights * (tiles / target.lanes() / FMAS_PER_CYCLE + 1 / WEIGHTS_PER_CYCLE);
+    }
+
+    private static double positions(List<Dim> output) {
+        return output.stream()
+                .skip(2)
+                .mapToDouble(size -> size(size, TYPICAL_SIDE))
+                .reduce(size(output.get(0), 1), (a, b) -> a * b);
     }
 
     private static double tiles(List<Dim> output, int side) {

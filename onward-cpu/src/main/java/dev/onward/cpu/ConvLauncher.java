@@ -8,7 +8,6 @@ import dev.onward.backend.Stream;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Window;
-import dev.onward.kernel.View;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -22,6 +21,8 @@ final class ConvLauncher implements Launcher {
     /** The most positions of a line that {@link Patches} may copy for each one that a window reads. */
     private static final int SPARSEST = 8;
 
+    final Epilogue epilogue;
+    final List<MicroKernel> kernels;
     private final Toolbox tools;
     private final Claim.Site site;
     private final Window window;
@@ -29,12 +30,11 @@ final class ConvLauncher implements Launcher {
     private final int taps;
     private final boolean byTaps;
     private final boolean planar;
-    private final Epilogue epilogue;
-    private final List<MicroKernel> kernels;
+    private final Multiplier multiplier;
     private final Weights weights;
     private final Weights bias;
 
-    ConvLauncher(Toolbox tools, Pattern.Conv conv, Claim.Site site) {
+    ConvLauncher(Toolbox tools, Pattern.Conv conv, boolean sparse, Claim.Site site) {
         this.tools = tools;
         this.site = site;
         window = conv.window();
@@ -45,14 +45,40 @@ final class ConvLauncher implements Launcher {
                 window.rank() == 0 ? Window.Axis.of(1, 1, 0) : window.axes().getLast();
         byTaps = (channelsLast
                         && (taps == 1
+                                || sparse
                                 || Dim.of(DEEP_TAP).isAtMost(conv.weights().dim(1))))
                 || Math.max(last.dilation(), last.stride() / last.size()) > SPARSEST;
         planar = !channelsLast && !byTaps;
         epilogue = new Epilogue(tools, site, 1);
-        kernels =
-                tools.prepare(epilogue, tools.gemm.kernels(conv.weights().dim(0).floorDiv(groups)));
+        Dim columns = conv.weights().dim(0).floorDiv(groups);
+        multiplier = multiplier(conv, sparse, columns);
+        kernels = tools.prepare(epilogue, multiplier.kernels(columns));
         weights = Weights.right(tools, site, conv.weights(), this::arrange);
         bias = Weights.bias(tools, site, conv.bias(), groups);
+    }
+
+    private Multiplier multiplier(Pattern.Conv conv, boolean sparse, Dim columns) {
+        if (!conv.weights().isConstant() || groups > 1) {
+            return tools.gemm;
+        }
+        int count = Math.toIntExact(columns.value());
+        // Zero times an infinite weight is not a term that could be skipped.
+        if (sparse && Strided.borrow(conv.weights(), Strided::isFinite)) {
+            return new SparseGemm(tools.target, count);
+        }
+        boolean inPlace =
+                byTaps && isPointwise(window) && site.inputs().getFirst().pitch(1, 1) != null;
+        if ((inPlace || !byTaps)
+                && Epilogue.isBrief(site.epilogue())
+                && ShallowGemm.suits(tools.target, conv.weights().dim(1).value() * taps, count)) {
+            return new ShallowGemm(tools.target, count, inPlace, site.epilogue());
+        }
+        return tools.gemm;
+    }
+
+    /** Whether each output reads the input at its own position, whatever the sizes. */
+    static boolean isPointwise(Window window) {
+        return window.axes().stream().allMatch(Window.Axis.of(1, 1, 0)::equals);
     }
 
     /** Orders the weights as {@link Patches} or {@link Taps} orders the inputs. */
@@ -72,7 +98,7 @@ final class ConvLauncher implements Launcher {
                 group -> filters.address + filters.stride(0) * group * columns,
                 row -> offsets[row],
                 filters.stride(0));
-        return new Weights.Arrangement(panels, groups, depth(channels), columns);
+        return new Weights.Arrangement(panels, groups, depth(channels), columns, multiplier.panel());
     }
 
     private Depth depth(int channels) {
@@ -81,8 +107,14 @@ final class ConvLauncher implements Launcher {
 
     @Override
     public Launch bind(Binding binding, Stream stream) {
-        View view = site.inputs().getFirst();
-        Strided input = Strided.of(view, binding);
+        Product.Operands operands =
+                operands(binding, Strided.of(site.inputs().getFirst(), binding), epilogue.bind(binding));
+        return ProductTasks.schedule(
+                tools.job(stream, binding, site, kernels, operands.shape().multiplications()), operands);
+    }
+
+    /** The product for an input and an output, which need not lie where the site has them. */
+    Product.Operands operands(Binding binding, Strided input, Epilogue.Output output) {
         List<Slide> axes = new ArrayList<>();
         int rows = input.size(0);
         for (int axis = -MOST_AXES; axis < 0; axis++) {
@@ -96,15 +128,13 @@ final class ConvLauncher implements Launcher {
                 rows,
                 depth(channels),
                 binding.count(site.output().shape().get(1)) / groups);
-        Dim pitch = view.pitch(1, 1);
+        Dim pitch = site.inputs().getFirst().pitch(1, 1);
         Left left;
         if (pitch != null && axes.stream().allMatch(Slide::isIdentity)) {
             left = new Left.Even(_ -> input.address, binding.size(pitch) * Float.BYTES, (long) channels * Float.BYTES);
         } else {
             left = byTaps ? new Taps(input, axes, channels) : new Patches(tools, input, axes, groups, planar);
         }
-        Job job = tools.job(stream, binding, site, kernels, shape.multiplications());
-        return Product.schedule(
-                tools, job, shape, left, weights.bind(binding), bias.bind(binding), epilogue.bind(binding));
+        return new Product.Operands(tools, multiplier, shape, left, weights.bind(binding), bias.bind(binding), output);
     }
 }

@@ -14,12 +14,14 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The offer of a tuned kernel. All of them store float32, in rows of whole vectors. */
-record CpuClaim(int alignment, List<Input> inputs, boolean hasEpilogue, Function<Site, Launcher> launcher)
+record CpuClaim(
+        int alignment, List<Input> inputs, boolean hasEpilogue, Chain.Link link, Function<Site, Launcher> launcher)
         implements Claim {
     private static final int CROWDED_ROW = 512;
+    private static final int FEWEST_LINES = 4;
 
     CpuClaim(int alignment, List<Input> inputs, Function<Site, Launcher> launcher) {
-        this(alignment, inputs, true, launcher);
+        this(alignment, inputs, true, Chain.Link.NONE, launcher);
     }
 
     static boolean isFloat(Val value) {
@@ -28,7 +30,8 @@ record CpuClaim(int alignment, List<Input> inputs, boolean hasEpilogue, Function
     }
 
     /** The kernel for a pattern, if there is one. */
-    static @Nullable Claim of(Pattern pattern, Val output, Target target, Supplier<Toolbox> tools) {
+    static @Nullable Claim of(
+            Pattern pattern, Val output, Rectified rectified, Target target, Supplier<Toolbox> tools) {
         if (!isFloat(output)) {
             return null;
         }
@@ -40,12 +43,15 @@ record CpuClaim(int alignment, List<Input> inputs, boolean hasEpilogue, Function
                         Weights.inputs(new Input(product.left(), false), product.right(), product.bias()),
                         site -> new MatMulLauncher(tools.get(), product, site));
             case Pattern.Conv conv
-            when conv.window().rank() <= ConvLauncher.MOST_AXES -> ofConv(conv, output, target, tools);
+            when conv.window().rank() <= ConvLauncher.MOST_AXES ->
+                ofConv(conv, output, rectified.contains(conv.input()), target, tools);
             case Pattern.MaxPool(Val input, Window window)
             when suitsStencil(window, output) ->
                 new CpuClaim(
                         lanes,
                         List.of(new Input(input, true)),
+                        true,
+                        stencilLink(window, output),
                         site -> new StencilLauncher(tools.get(), window, null, site));
             case Pattern.Attention attention
             when AttentionLauncher.suits(attention) ->
@@ -53,22 +59,29 @@ record CpuClaim(int alignment, List<Input> inputs, boolean hasEpilogue, Function
                         lanes,
                         AttentionLauncher.inputs(attention),
                         false,
+                        Chain.Link.NONE,
                         site -> new AttentionLauncher(tools.get(), attention, site));
             default -> null;
         };
     }
 
-    private static Claim ofConv(Pattern.Conv conv, Val output, Target target, Supplier<Toolbox> tools) {
+    private static Claim ofConv(
+            Pattern.Conv conv, Val output, boolean rectified, Target target, Supplier<Toolbox> tools) {
         List<Input> inRows = List.of(new Input(conv.input(), true));
-        if (conv.weights().isConstant() && (conv.bias() == null || conv.bias().isConstant())) {
+        boolean sparse = rectified && ConvCosts.skipsZeros(conv, output.shape(), target);
+        if (hasConstants(conv)) {
             boolean depthwise = conv.groups() > 1
                     && conv.weights().dim(1).is(1)
                     && output.dim(1).is(conv.groups());
             if (depthwise && suitsStencil(conv.window(), output)) {
                 return new CpuClaim(
-                        target.lanes(), inRows, site -> new StencilLauncher(tools.get(), conv.window(), conv, site));
+                        target.lanes(),
+                        inRows,
+                        true,
+                        stencilLink(conv.window(), output),
+                        site -> new StencilLauncher(tools.get(), conv.window(), conv, site));
             }
-            Winograd form = ConvCosts.choose(conv, output.shape(), target);
+            Winograd form = ConvCosts.choose(conv, output.shape(), sparse, target);
             if (form != null) {
                 return new CpuClaim(
                         target.lanes(), inRows, site -> new WinogradLauncher(tools.get(), conv, form, site));
@@ -79,7 +92,28 @@ record CpuClaim(int alignment, List<Input> inputs, boolean hasEpilogue, Function
         return new CpuClaim(
                 target.lanes(),
                 Weights.inputs(new Input(conv.input(), !fewChannels), conv.weights(), conv.bias()),
-                site -> new ConvLauncher(tools.get(), conv, site));
+                true,
+                productLink(conv),
+                site -> new ConvLauncher(tools.get(), conv, sparse, site));
+    }
+
+    /** An image of a few lines has too few bands. */
+    private static Chain.Link stencilLink(Window window, Val output) {
+        return window.rank() == 2 && !output.dim(2).isBelow(Dim.of(FEWEST_LINES))
+                ? Chain.Link.STENCIL
+                : Chain.Link.NONE;
+    }
+
+    private static Chain.Link productLink(Pattern.Conv conv) {
+        if (conv.window().rank() != 2 || conv.groups() > 1 || !hasConstants(conv)) {
+            return Chain.Link.NONE;
+        }
+        return ConvLauncher.isPointwise(conv.window()) ? Chain.Link.POINTWISE : Chain.Link.CONVOLUTION;
+    }
+
+    private static boolean hasConstants(Pattern.Conv conv) {
+        return conv.weights().isConstant()
+                && (conv.bias() == null || conv.bias().isConstant());
     }
 
     private static boolean suitsStencil(Window window, Val output) {

@@ -1,9 +1,12 @@
 package dev.onward.cpu;
 
 import dev.onward.backend.Binding;
+import dev.onward.backend.HostMemory;
 import dev.onward.backend.HostStream;
+import dev.onward.backend.Launch;
 import dev.onward.backend.Memory;
 import dev.onward.kernel.Buffer;
+import dev.onward.threads.Pieces;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
@@ -16,6 +19,9 @@ import org.jspecify.annotations.Nullable;
 final class CpuStream extends HostStream {
     /** In simple instructions. Less than this takes about as long as handing it to another thread. */
     private static final long WORK_PER_THREAD = 20_000;
+
+    /** The part of an input or output that a thread copies at a time. */
+    private static final long COPY_BYTES = 128 << 10;
 
     private static final int REMEMBERED_TABLES = 256;
 
@@ -35,6 +41,49 @@ final class CpuStream extends HostStream {
         this.threads = threads;
         this.memory = memory;
         this.team = new Team(threads);
+    }
+
+    @Override
+    public void upload(MemorySegment source, long address) {
+        copy(source, HostMemory.at(address, source.byteSize()));
+    }
+
+    @Override
+    public void download(long address, MemorySegment target) {
+        copy(HostMemory.at(address, target.byteSize()), target);
+    }
+
+    private void copy(MemorySegment source, MemorySegment target) {
+        long bytes = source.byteSize();
+        if (bytes < 2 * COPY_BYTES || !Pieces.canShare(source) || !Pieces.canShare(target)) {
+            target.copyFrom(source);
+            return;
+        }
+        team.run(Math.toIntExact(Math.ceilDiv(bytes, COPY_BYTES)), threads, (piece, _) -> {
+            long at = piece * COPY_BYTES;
+            MemorySegment.copy(source, at, target, at, Math.min(COPY_BYTES, bytes - at));
+        });
+    }
+
+    @Override
+    public Launch sequence(List<Launch> launches) {
+        Launch all = super.sequence(launches);
+        return new Launch() {
+            @Override
+            public void run() {
+                team.enter();
+                try {
+                    all.run();
+                } finally {
+                    team.leave();
+                }
+            }
+
+            @Override
+            public void close() {
+                all.close();
+            }
+        };
     }
 
     /** How many threads so many simple instructions are worth. */

@@ -4,6 +4,7 @@ import dev.onward.backend.Binding;
 import dev.onward.backend.Claim;
 import dev.onward.cpu.Formula.Variable;
 import dev.onward.ir.Dim;
+import dev.onward.ir.Prim;
 import dev.onward.kernel.ScalarFunction;
 import dev.onward.kernel.View;
 import java.util.ArrayList;
@@ -79,12 +80,29 @@ final class Epilogue {
         perChannel = vectors.length == 0 ? 0 : tools.upload(vectors);
     }
 
+    /** Whether a function is short enough, as a ReLU or a clip is, to repeat for each sum of another micro-kernel. */
+    static boolean isBrief(ScalarFunction function) {
+        return function.parameters().size() == 1
+                && !function.isIdentity()
+                && function.body().size() <= 2
+                && function.body().stream().allMatch(step -> step.prim() == Prim.MAX || step.prim() == Prim.MIN);
+    }
+
+    /** The distance between the rows of the site's output. */
+    long pitch(Binding binding) {
+        return binding.size(pitches.getFirst()) * Float.BYTES;
+    }
+
     List<MicroKernel> kernels() {
         return kernel == null ? List.of() : List.of(kernel);
     }
 
     Output bind(Binding binding) {
-        Rows result = rows(0, binding);
+        return bind(binding, rows(0, binding));
+    }
+
+    /** For results that lie elsewhere than the site has them. */
+    Output bind(Binding binding, Rows result) {
         Rows[] others = new Rows[MOST_OTHERS];
         Arrays.setAll(others, i -> i < site.others().size() ? rows(i + 1, binding) : result);
         return new Output(result, others[0], others[1]);

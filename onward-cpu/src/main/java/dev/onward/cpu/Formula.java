@@ -78,6 +78,22 @@ sealed interface Formula {
         }
     }
 
+    /** A bit for each lane of a mask. */
+    record Bits(Formula mask) implements Formula {
+        @Override
+        public Scalar type() {
+            return Scalar.I64;
+        }
+    }
+
+    /** The position of the lowest bit that is set in a long. */
+    record LowestBit(Formula bits) implements Formula {
+        @Override
+        public Scalar type() {
+            return Scalar.I32;
+        }
+    }
+
     record Operation(Prim prim, Scalar type, boolean isVector, List<Formula> operands) implements Formula {}
 
     static Formula of(int value) {

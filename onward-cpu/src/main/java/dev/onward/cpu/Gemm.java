@@ -5,21 +5,13 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Multiplies a list of rows by consecutive panels, on one thread. A panel holds one vector of columns for each term.
- */
-final class Gemm {
+/** Multiplies by {@link Tile}s. A panel holds one vector of columns for each term. */
+final class Gemm implements Multiplier {
     /** The most rows of a tile. With two vectors each, its sums and operands fill AVX2's registers. */
     static final int ROWS = 6;
 
     /** With fewer rows there are too few sums to hide the latency of an FMA. */
     static final int FEWEST_ROWS = 4;
-
-    /** As the start of a product, this stands for what its results hold already. */
-    static final long ONWARD = 0;
-
-    /** Below this, filling up a tile wastes more than the tiles of two heights cost. */
-    private static final int MANY_ROWS = 60;
 
     /** The vectors of the tile for one row, which goes as fast as its weights arrive. */
     static final int SINGLE_VECTORS = 4;
@@ -61,8 +53,24 @@ final class Gemm {
         return (target.lanes() == 16 ? 4 : 2) * target.lanes();
     }
 
-    /** The micro-kernels for products of so many columns, and the short tile as their yardstick. */
-    List<MicroKernel> kernels(Dim columns) {
+    @Override
+    public int panel() {
+        return target.lanes();
+    }
+
+    @Override
+    public int width() {
+        return width(target);
+    }
+
+    @Override
+    public long lead(int depth) {
+        return (long) width() * depth * Float.BYTES;
+    }
+
+    /** The short tile is always among them, as their yardstick. */
+    @Override
+    public List<MicroKernel> kernels(Dim columns) {
         if (!columns.isConstant()) {
             return kernels;
         }
@@ -85,12 +93,22 @@ final class Gemm {
         return Math.ceilDiv(rows / ROWS, blocks) * ROWS + rows % ROWS;
     }
 
-    /**
-     * Sets {@code c = start + a * b} for the first rows of a {@link RowList}, up to the end of the last vector.
-     *
-     * @param start one row, or {@link #ONWARD}
-     * @param ahead what to read meanwhile, or null if all that follows is likely to be in the cache
-     */
+    @Override
+    public void multiply(
+            long a,
+            long list,
+            int rows,
+            Terms terms,
+            long notes,
+            long b,
+            int columns,
+            long start,
+            long c,
+            @Nullable Ahead ahead) {
+        multiply(a, list, rows, terms, b, columns, start, c, ahead);
+    }
+
+    /** Tiles need no notes. */
     void multiply(
             long a, long list, int rows, Terms terms, long b, int columns, long start, long c, @Nullable Ahead ahead) {
         long length = (long) terms.depth() * Float.BYTES;
@@ -102,7 +120,7 @@ final class Gemm {
         for (; rows == 1 && at + SINGLE_VECTORS <= vectors; at += SINGLE_VECTORS) {
             run(single, a, list, 1, 1, terms, b + at * pitch, first, mask, c, at);
         }
-        if (vectors - at >= widest && terms.runs() == 1 && (ahead != null || (rows < MANY_ROWS && rows % ROWS != 0))) {
+        if (vectors - at >= widest && terms.isAdjacent()) {
             // Tall tiles, and then up to two short ones.
             int filled = Math.max(FEWEST_ROWS, rows + rows % 2);
             int lows = filled % ROWS == 0 ? 0 : filled % ROWS == FEWEST_ROWS ? 1 : 2;
@@ -175,7 +193,7 @@ final class Gemm {
             int vector) {
         long offset = (long) vector * target.vectorBytes();
         tile.body.run(
-                a,
+                a + terms.first(),
                 RowList.entry(list, rows - filled),
                 (long) filled * RowList.ENTRY,
                 b,
@@ -183,8 +201,8 @@ final class Gemm {
                 start + offset,
                 mask,
                 c + offset,
+                (long) terms.depth() * Float.BYTES,
                 terms.table(),
-                (long) terms.runs() * Terms.RUN,
                 0,
                 0);
     }

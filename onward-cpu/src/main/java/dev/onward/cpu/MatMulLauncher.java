@@ -33,7 +33,8 @@ final class MatMulLauncher implements Launcher {
         long pitch = b.stride(-2);
         Panels.Unpacked panels = new Panels.Unpacked(
                 tools, item -> b.address + b.offset(item, 0, batchAxes), row -> row * pitch, b.stride(-1));
-        return new Weights.Arrangement(panels, b.count(0, batchAxes), Depth.of(b.size(-2)), b.size(-1));
+        return new Weights.Arrangement(
+                panels, b.count(0, batchAxes), Depth.of(b.size(-2)), b.size(-1), tools.gemm.panel());
     }
 
     @Override
@@ -48,8 +49,16 @@ final class MatMulLauncher implements Launcher {
                 Depth.of(a.size(-1)),
                 binding.count(site.output().shape().getLast()));
         Job job = tools.job(stream, binding, site, kernels, shape.multiplications());
-        return Product.schedule(
-                tools, job, shape, left(a, rowAxis), right.bind(binding), bias.bind(binding), epilogue.bind(binding));
+        return ProductTasks.schedule(
+                job,
+                new Product.Operands(
+                        tools,
+                        tools.gemm,
+                        shape,
+                        left(a, rowAxis),
+                        right.bind(binding),
+                        bias.bind(binding),
+                        epilogue.bind(binding)));
     }
 
     private Left left(Strided a, int rowAxis) {

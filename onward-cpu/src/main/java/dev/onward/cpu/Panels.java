@@ -12,7 +12,10 @@ interface Panels {
 
     /** Constants, packed once. The panels of each block of the depth lie together. */
     record Packed(long address, int depth, int paddedColumns, long end) implements Panels {
-        static Packed of(Toolbox tools, Unpacked source, int items, Depth depth, int columns) {
+        static Packed of(Toolbox tools, Weights.Arrangement source) {
+            int items = source.items();
+            Depth depth = source.depth();
+            int columns = source.columns();
             int padded = tools.target.padded(columns);
             long bytes = (long) items * depth.terms() * padded * Float.BYTES;
             long address = tools.allocate(bytes);
@@ -21,7 +24,15 @@ interface Panels {
                 for (int block = 0; block < depth.blocks(); block++) {
                     int from = depth.start(block);
                     int count = depth.length(block);
-                    source.pack(item, from, count, 0, columns, packed.panels(item, from, count, 0, columns, 0));
+                    source.panels()
+                            .pack(
+                                    item,
+                                    from,
+                                    count,
+                                    0,
+                                    columns,
+                                    source.panel(),
+                                    packed.panels(item, from, count, 0, columns, 0));
                 }
             }
             return packed;
@@ -66,7 +77,14 @@ interface Panels {
                 long panel = scratch + (long) at * depth * Float.BYTES;
                 tools.copier.copy(source, pitch, panel, tools.target.vectorBytes(), depth, width);
             }
-            pack(item, from, depth, column + whole, columns - whole, scratch + (long) whole * depth * Float.BYTES);
+            pack(
+                    item,
+                    from,
+                    depth,
+                    column + whole,
+                    columns - whole,
+                    width,
+                    scratch + (long) whole * depth * Float.BYTES);
             return scratch;
         }
 
@@ -83,9 +101,8 @@ interface Panels {
         }
 
         /** Packs in scalar code, which is quick from the start. Columns past the last are zero. */
-        void pack(int item, int from, int depth, int column, int columns, long target) {
-            int width = tools.target.lanes();
-            long line = tools.target.vectorBytes();
+        void pack(int item, int from, int depth, int column, int columns, int panel, long target) {
+            int padded = tools.target.padded(columns);
             long matrix = items.applyAsLong(item) + column * columnStride;
             for (int first = 0, count; first < depth && columns > 0; first += count) {
                 count = Math.min(STRIP, depth - first);
@@ -94,8 +111,10 @@ interface Panels {
                 }
                 long pitch = evenPitch(from + first, count);
                 long source = matrix + rows.applyAsLong(from + first);
-                for (int at = 0; at < tools.target.padded(columns); at++) {
-                    long lane = target + ((long) at / width * depth + first) * line + (long) (at % width) * Float.BYTES;
+                for (int at = 0; at < padded; at++) {
+                    int start = at / panel * panel;
+                    long line = (long) Math.min(panel, padded - start) * Float.BYTES;
+                    long lane = target + ((long) start * depth + at - start) * Float.BYTES + first * line;
                     if (at < columns) {
                         tools.copier.move(source + at * columnStride, pitch, lane, line, count);
                     } else {

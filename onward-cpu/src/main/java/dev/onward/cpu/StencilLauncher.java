@@ -6,8 +6,10 @@ import dev.onward.backend.Claim;
 import dev.onward.backend.Launch;
 import dev.onward.backend.Launcher;
 import dev.onward.backend.Stream;
+import dev.onward.ir.Dim;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Window;
+import dev.onward.kernel.ScalarFunction;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -30,15 +32,18 @@ final class StencilLauncher implements Launcher {
     /** Some columns of the window from {@code first} on, with their weights row by row. */
     private record Part(int first, Stencil stencil, MicroKernel kernel, long weights) {}
 
+    final Epilogue epilogue;
+    final List<MicroKernel> kernels;
     private final Toolbox tools;
     private final Claim.Site site;
     private final Window window;
-    private final Epilogue epilogue;
     private final List<Part> parts = new ArrayList<>();
-    private final List<MicroKernel> kernels;
     private final int channels;
     private final long length;
     private final long initial;
+
+    /** Whether the stencil applies the epilogue itself. */
+    private final boolean finishes;
 
     /** What the padding holds. */
     private final float neutral;
@@ -54,6 +59,8 @@ final class StencilLauncher implements Launcher {
         this.tools = tools;
         this.site = site;
         this.window = window;
+        ScalarFunction finish = Epilogue.isBrief(site.epilogue()) ? site.epilogue() : null;
+        finishes = finish != null;
         epilogue = new Epilogue(tools, site, 1);
         channels = Math.toIntExact(site.output().shape().get(1).value());
         int padded = tools.target.padded(channels);
@@ -74,8 +81,12 @@ final class StencilLauncher implements Launcher {
         together = x.stride() / common <= LARGEST_STRIDE;
         int widest = Math.ceilDiv(x.size(), Math.ceilDiv(x.size(), Stencil.MOST_TAPS));
         for (int first = 0; first < x.size(); first += widest) {
-            Stencil stencil =
-                    new Stencil(Math.min(widest, x.size() - first), together ? x.stride() / common : 1, conv != null);
+            Stencil stencil = new Stencil(
+                    Math.min(widest, x.size() - first),
+                    together ? x.stride() / common : 1,
+                    conv != null,
+                    first == 0,
+                    first + widest >= x.size() ? finish : null);
             int from = first;
             long weights = conv == null ? 0 : Strided.borrow(conv.weights(), all -> pack(all, from, stencil.taps()));
             parts.add(new Part(first, stencil, MicroKernel.of(stencil, tools.target), weights));
@@ -90,7 +101,15 @@ final class StencilLauncher implements Launcher {
         long packed = tools.allocate(taps * length);
         for (int tap = 0; tap < taps; tap++) {
             long source = filters.address + ((long) tap / columns * width + first + tap % columns) * Float.BYTES;
-            tools.copier.move(source, filters.stride(0), packed + tap * length, Float.BYTES, channels);
+            for (int channel = 0, lanes = tools.target.lanes(); channel < channels; channel += lanes) {
+                long target = packed + ((long) channel * taps + (long) tap * lanes) * Float.BYTES;
+                tools.copier.move(
+                        source + channel * filters.stride(0),
+                        filters.stride(0),
+                        target,
+                        Float.BYTES,
+                        Math.min(lanes, channels - channel));
+            }
         }
         return packed;
     }
@@ -98,15 +117,23 @@ final class StencilLauncher implements Launcher {
     @Override
     public Launch bind(Binding binding, Stream stream) {
         Strided input = Strided.of(site.inputs().getFirst(), binding);
-        Slide y = Slide.of(window, -2, input, site.output(), binding);
-        Slide x = Slide.of(window, -1, input, site.output(), binding);
-        double work = (double) input.size(0) * y.outputs() * x.outputs() * channels * (8 + y.taps() * x.taps());
-        Job job = tools.job(stream, binding, site, kernels, work);
-        Lines lines = new Lines(job, input, y, x, epilogue.bind(binding));
+        Job job = tools.job(stream, binding, site, kernels, work(binding));
+        Lines lines = new Lines(job, binding, input, epilogue.bind(binding), channels);
         return job.then(Math.ceilDiv(lines.pieces, lines.piecesPerTask), lines);
     }
 
-    private final class Lines implements Tasks {
+    /** As so many scalar multiplications. */
+    double work(Binding binding) {
+        return binding.size(Dim.product(site.output().shape()))
+                * (8.0 + Dim.product(window.sizes()).value());
+    }
+
+    Slide slide(int axis, Strided input, Binding binding) {
+        return Slide.of(window, axis, input, site.output(), binding);
+    }
+
+    /** The lines of output of one call. */
+    final class Lines implements Tasks {
         private final Strided input;
         private final Slide y;
         private final Slide x;
@@ -122,13 +149,14 @@ final class StencilLauncher implements Launcher {
         /** Stands in for a column of the padding, in each row of the window. */
         private final long padding;
 
-        Lines(Job job, Strided input, Slide y, Slide x, Epilogue.Output output) {
+        /** For up to so many channels at a time. */
+        Lines(Job job, Binding binding, Strided input, Epilogue.Output output, int widest) {
             this.input = input;
-            this.y = y;
-            this.x = x;
+            y = slide(-2, input, binding);
+            x = slide(-1, input, binding);
             this.output = output;
             long group = (long) parts.getFirst().stencil.pixels() * spacing;
-            piece = (int) Math.min(x.outputs(), Math.max(1, PIECE_BYTES / length / group) * group);
+            piece = (int) Math.min(x.outputs(), Math.max(1, PIECE_BYTES / Float.BYTES / widest / group) * group);
             piecesInLine = Math.ceilDiv(x.outputs(), piece);
             pieces = input.size(0) * y.outputs() * piecesInLine;
             piecesPerTask = Math.clamp(TASK_BYTES / (piece * length), 1, Math.max(1, pieces / job.threads()));
@@ -147,19 +175,31 @@ final class StencilLauncher implements Launcher {
             int first = task * piecesPerTask;
             for (int at = first; at < first + Math.min(piecesPerTask, pieces - first); at++) {
                 int from = at % piecesInLine * piece;
-                runPiece(at / piecesInLine, from, Math.min(x.outputs(), from + piece));
+                runPiece(at / piecesInLine, from, Math.min(x.outputs(), from + piece), 0, channels, 0, 0);
             }
         }
 
-        private void runPiece(int line, int from, int to) {
+        /** Computes some channels of a line, with shifts that are added to the addresses of the input and the output. */
+        void run(int line, int channel, int count, long inputShift, long outputShift) {
+            for (int from = 0; from < x.outputs(); from += piece) {
+                runPiece(line, from, Math.min(x.outputs(), from + piece), channel, count, inputShift, outputShift);
+            }
+        }
+
+        private void runPiece(int line, int from, int to, int channel, int count, long inputShift, long outputShift) {
+            long offset = (long) channel * Float.BYTES;
             int outputY = line % y.outputs();
             int top = y.tapAt(0, outputY);
             int rows = y.tapAt(y.inputs(), outputY) - top;
-            long source = input.address + line / y.outputs() * input.stride(0) + y.source(outputY, top) * y.step();
-            long results = output.rows.at((long) line * x.outputs(), 0);
+            long source = input.address
+                    + inputShift
+                    + offset
+                    + line / y.outputs() * input.stride(0)
+                    + y.source(outputY, top) * y.step();
+            long results = output.rows.at((long) line * x.outputs(), channel) + outputShift;
             long pitch = output.rows.pitch();
             if (rows <= 0) {
-                tools.copier.copy(initial, 0, results + from * pitch, pitch, to - from, channels);
+                tools.copier.copy(initial + offset, 0, results + from * pitch, pitch, to - from, count);
             }
             for (int i = 0; i < parts.size() && rows > 0; i++) {
                 Part part = parts.get(i);
@@ -174,17 +214,21 @@ final class StencilLauncher implements Launcher {
                                 Code.bits(column(-left, columns), column(x.inputs() - left, columns)),
                                 padding,
                                 y.dilation() * y.step(),
-                                rows,
-                                part.weights + top * length * part.stencil.taps(),
-                                i == 0 ? initial : 0,
+                                rows | (long) y.taps() * part.stencil.taps() << Integer.SIZE,
+                                part.weights
+                                        + (offset * y.taps() + (long) top * tools.target.vectorBytes())
+                                                * part.stencil.taps(),
+                                initial + offset,
                                 results + at * pitch,
                                 spacing * pitch,
                                 Math.min(pixels, spacing == 1 ? to - at : Math.ceilDiv(to - at, spacing)),
-                                length);
+                                (long) count * Float.BYTES);
                     }
                 }
             }
-            output.finish(line * x.outputs() + from, to - from, 0, channels);
+            if (!finishes || rows <= 0) {
+                output.finish(results + from * pitch, pitch, line * x.outputs() + from, to - from, channel, count);
+            }
         }
 
         /** The first of a call's columns that is at least so far from its first. */

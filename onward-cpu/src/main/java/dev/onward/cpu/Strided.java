@@ -13,6 +13,8 @@ import java.util.function.Function;
 
 /** A tensor of floats with its sizes fixed, and its strides in bytes. */
 final class Strided {
+    private static final int EXPONENT = Float.floatToRawIntBits(Float.POSITIVE_INFINITY);
+
     final long address;
     private final int[] sizes;
     private final long[] strides;
@@ -31,6 +33,13 @@ final class Strided {
             strides[axis] = binding.size(view.strides().get(axis)) * Float.BYTES;
         }
         return new Strided(binding.address(view), sizes, strides);
+    }
+
+    /** An image of a view's shape that is not stored, with its pixels a pitch apart. */
+    static Strided nowhere(View image, Binding binding, long pitch) {
+        int[] sizes = image.shape().stream().mapToInt(binding::count).toArray();
+        long line = sizes[3] * pitch;
+        return new Strided(Rows.NOWHERE, sizes, new long[] {sizes[2] * line, Float.BYTES, line, pitch});
     }
 
     /** Lends out a constant, as float32 in native memory. */
@@ -55,6 +64,15 @@ final class Strided {
         } finally {
             Reference.reachabilityFence(data);
         }
+    }
+
+    /** Whether a tensor without gaps has neither an infinity nor a NaN. */
+    boolean isFinite() {
+        int carries = 0;
+        for (int i = 0, count = count(0, rank()); i < count; i++) {
+            carries |= (Native.loadInt(address + (long) i * Float.BYTES) & EXPONENT) + Integer.lowestOneBit(EXPONENT);
+        }
+        return carries >= 0;
     }
 
     int rank() {

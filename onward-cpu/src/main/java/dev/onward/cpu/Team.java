@@ -3,32 +3,38 @@ package dev.onward.cpu;
 import dev.onward.ir.Stop;
 import java.util.Arrays;
 import java.util.Objects;
-import java.util.concurrent.atomic.AtomicIntegerArray;
+import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Runs tasks for one caller at a time, on that caller's thread and on whichever workers are free. Each thread starts
  * with its own stretch of the tasks, so that successive layers find their data in the same cache, and then helps the
- * others.
+ * others from the ends of theirs.
  */
 final class Team {
     /** Keeps each thread's counter on a cache line of its own. */
-    private static final int SPACING = 32;
+    private static final int SPACING = 16;
+
+    private static final long ONE_TASK = 1L << Integer.SIZE;
 
     private final Workers.Seat[] seats;
     private final Workers.Worker[] workers;
-    private final AtomicIntegerArray next;
+
+    /** For each stretch, its next task in the low half and the number that are left in the high half. */
+    private final AtomicLongArray remaining;
+
     private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
     private Tasks tasks = (_, _) -> {};
     private int count;
     private int stretches;
+    private int entries;
 
     Team(int threads) {
         seats = new Workers.Seat[threads - 1];
         Arrays.setAll(seats, i -> (Workers.Seat) () -> work(i + 1));
         workers = new Workers.Worker[threads - 1];
-        next = new AtomicIntegerArray((threads + 1) * SPACING);
+        remaining = new AtomicLongArray((threads + 1) * SPACING);
     }
 
     /** Runs the tasks below {@code total} on at most {@code threads} threads, and throws what any of them threw. */
@@ -45,13 +51,31 @@ final class Team {
         count = total;
         stretches = wanted;
         for (int stretch = 0; stretch < wanted; stretch++) {
-            next.setPlain(counter(stretch), start(stretch));
+            remaining.setPlain(counter(stretch), start(stretch) + (start(stretch + 1) - start(stretch)) * ONE_TASK);
         }
-        int helpers = Workers.recruit(seats, wanted - 1, workers);
-        work(0);
-        Workers.dismiss(seats, helpers, workers);
+        enter();
+        try {
+            int helpers = Workers.recruit(seats, wanted - 1, workers);
+            work(0);
+            Workers.dismiss(seats, helpers, workers);
+        } finally {
+            leave();
+        }
         if (failure.get() != null) {
             rethrow(Objects.requireNonNull(failure.getAndSet(null)));
+        }
+    }
+
+    /** From here to the matching {@link #leave}, other teams leave the caller its processor. */
+    void enter() {
+        if (entries++ == 0) {
+            Workers.enter();
+        }
+    }
+
+    void leave() {
+        if (--entries == 0) {
+            Workers.leave();
         }
     }
 
@@ -73,15 +97,14 @@ final class Team {
     private void work(int thread) {
         try {
             for (int i = 0; i < stretches; i++) {
-                int stretch = (thread + i) % stretches;
-                int end = start(stretch + 1);
-                while (next.get(counter(stretch)) < end && failure.get() == null) {
+                int counter = counter((thread + i) % stretches);
+                while (remaining.get(counter) >= ONE_TASK && failure.get() == null) {
                     if (thread == 0) {
                         Stop.check();
                     }
-                    int task = next.getAndIncrement(counter(stretch));
-                    if (task < end) {
-                        tasks.run(task, thread);
+                    long before = remaining.getAndAdd(counter, (i == 0 ? 1 : 0) - ONE_TASK);
+                    if (before >= ONE_TASK) {
+                        tasks.run((int) (i == 0 ? before : before + before / ONE_TASK - 1), thread);
                     }
                 }
             }

@@ -1,56 +1,42 @@
 package dev.onward.cpu;
 
-import java.util.List;
+import dev.onward.OnwardException;
 import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Where the terms of a sum lie from the start of each left row, as a table of runs of adjacent floats. This lets a
- * {@link Tile} read the window of a convolution where it lies.
+ * Where the terms of a sum lie from the start of each left row. This lets a {@link Tile} read the window of a
+ * convolution where it lies.
  *
  * @param first the offset of the first term
+ * @param table for each term an int, with the offset of the next from the first
  */
-record Terms(int depth, long first, int runs, long table) {
-    /** An entry is the length of all terms up to the end of the run, and how far the run lies from that position. */
-    static final int RUN = 2 * Integer.BYTES;
-
-    /** Rows are taken to start this much earlier, so that no such distance is negative. */
-    static final int LEAD = Depth.MOST_TERMS * Float.BYTES;
-
-    /** At least one term, each at the given offset. The table lives as long as the job. */
+record Terms(int depth, long first, boolean isAdjacent, long table) {
+    /** At least one term, each at the given offset and none before the first. The table lives as long as the job. */
     static Terms of(Job job, int depth, IntToLongFunction offsets) {
-        IntToLongFunction gap =
-                term -> offsets.applyAsLong(term) - (term == 0 ? 0 : offsets.applyAsLong(term - 1) + Float.BYTES);
-        int[] starts = IntStream.range(0, depth)
-                .filter(term -> term == 0 || gap.applyAsLong(term) != 0)
-                .toArray();
-        long table = job.table(null, (long) starts.length * RUN, entries -> {
-            for (int run = 0; run < starts.length; run++) {
-                long end = run + 1 < starts.length ? starts[run + 1] : depth;
-                long shift = offsets.applyAsLong(starts[run]) - (long) starts[run] * Float.BYTES;
-                write(entries + (long) run * RUN, end * Float.BYTES, shift);
-            }
-        });
-        return new Terms(depth, offsets.applyAsLong(0), starts.length, table);
+        long first = offsets.applyAsLong(0);
+        if (IntStream.range(0, depth)
+                .allMatch(term -> offsets.applyAsLong(term) == first + (long) term * Float.BYTES)) {
+            return new Terms(depth, first, true, adjacent(job, 0, depth).table);
+        }
+        return new Terms(depth, first, false, table(job, null, depth, term -> offsets.applyAsLong(term) - first));
     }
 
     static Terms adjacent(Job job, int from, int depth) {
-        long first = (long) from * Float.BYTES;
-        long table = job.table(List.of(from, depth), RUN, entry -> write(entry, (long) depth * Float.BYTES, first));
-        return new Terms(depth, first, 1, table);
+        long table = table(job, depth, depth, term -> (long) term * Float.BYTES);
+        return new Terms(depth, (long) from * Float.BYTES, true, table);
     }
 
-    static void write(long entry, long end, long shift) {
-        Native.storeInt(entry, (int) end);
-        Native.storeOffset(entry + Integer.BYTES, shift + LEAD);
-    }
-
-    static Formula end(Formula entry) {
-        return new Formula.Peek(entry);
-    }
-
-    /** In floats, and with the lead. */
-    static Formula shift(Formula entry) {
-        return Formula.offsetAt(entry.add(Integer.BYTES));
+    private static long table(Job job, @Nullable Object key, int depth, IntToLongFunction offsets) {
+        return job.table(key, (long) depth * Integer.BYTES, entries -> {
+            for (int term = 0; term < depth; term++) {
+                long offset = offsets.applyAsLong((term + 1) % depth);
+                if (offset > Code.OFFSET_MASK) {
+                    throw new OnwardException("expected a window to span at most 1 GB, but found " + offset + " bytes");
+                }
+                Native.storeInt(entries + (long) term * Integer.BYTES, (int) offset);
+            }
+        });
     }
 }

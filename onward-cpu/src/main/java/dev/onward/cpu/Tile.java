@@ -10,16 +10,15 @@ import org.jspecify.annotations.Nullable;
  * for the next rows.
  *
  * <p>The arguments are a; the first entry of a {@link RowList} and the length of its entries; b and the distance
- * between its panels; start and a mask for the offsets of its rows, which are those of c; and c. Two or three more
- * follow, and the last of all is 0.
+ * between its panels; start and a mask for the offsets of its rows, which are those of c; c; and the length of a
+ * row of a. Two more follow, and the last of all is 0.
  *
- * @param streams whether it reads ahead for weights that are not in the cache. Its last arguments are then the length
- *     of a row of a, the address to read, and that address's step from tile to tile. Otherwise they are the address and
- *     the length of the runs of some {@link Terms}.
+ * @param streams whether its terms are adjacent, and it reads ahead for what is not in the cache. The two arguments are
+ *     then the address to read and its step from tile to tile. Otherwise the first is the table of some {@link Terms}.
  */
 record Tile(int rows, int vectors, boolean streams) implements MicroKernel.Description {
     /** Small enough for an offset into a panel to fit in an int, which lets C2 fold it into the load. */
-    private static final int DEPTH_MASK = (1 << 22) - 1;
+    static final int DEPTH_MASK = (1 << 22) - 1;
 
     private static final int SAMPLE_DEPTH = 24;
     private static final int TIMED_DEPTH = 48;
@@ -38,74 +37,36 @@ record Tile(int rows, int vectors, boolean streams) implements MicroKernel.Descr
 
     @Override
     public Formula write(Code code, Variable[] arguments) {
-        int vector = code.target().vectorBytes();
         Variable seen = code.let(Formula.of(0));
-        Formula left = code.pointer(arguments[0].add(streams ? 0 : -Terms.LEAD));
+        Formula left = code.pointer(arguments[0]);
         Formula list = code.pointer(arguments[1]);
         Formula starts = code.pointer(arguments[5]);
         Formula mask = code.let(arguments[6].with(Prim.AND, Formula.of(0xffffffffL)));
         Formula results = code.pointer(arguments[7]);
         code.sweep(arguments[2], rows * RowList.ENTRY, tile -> {
             Formula entries = code.let(list.add(tile));
-            Variable[] a = new Variable[rows];
-            Variable[][] sums = new Variable[rows][vectors];
-            for (int row = 0; row < rows; row++) {
-                a[row] = code.let(left.add(RowList.left(entries, row).mul(Float.BYTES)));
-                Formula offset = RowList.result(entries, row).with(Prim.AND, mask);
-                Formula start = code.let(starts.add(offset.mul(Float.BYTES)));
-                Arrays.setAll(sums[row], i -> code.let(code.loadVector(start.add(i * vector))));
-            }
+            Sums sums = new Sums(code, entries, rows, vectors, left, starts, mask);
             // Pointers that never changed would be copied in each pass of the inner loop.
             code.advance(arguments[3], arguments[11]);
             Formula[] b = new Formula[vectors];
             Arrays.setAll(b, i -> code.pointer(arguments[3].add(arguments[4].mul(i))));
-            Variable k = code.let(Formula.of(0));
+            Formula place = code.pointer(arguments[9]);
             if (streams) {
-                Formula ahead = code.pointer(arguments[9]);
-                code.sweep(k, arguments[8], Float.BYTES, DEPTH_MASK, at -> {
-                    // Java has no prefetch. The result of these loads is returned, so that they are not dropped.
-                    code.set(seen, seen.with(Prim.OR, new Formula.Peek(ahead.add(at.mul(readAhead(code.target()))))));
-                    step(code, a, b, sums, at);
-                });
+                // Java has no prefetch. The result of these loads is returned, so that they are not dropped.
+                sums.addTerms(
+                        b,
+                        arguments[8],
+                        null,
+                        at -> code.set(
+                                seen,
+                                seen.with(Prim.OR, new Formula.Peek(place.add(at.mul(readAhead(code.target())))))));
                 code.advance(arguments[9], arguments[10]);
             } else {
-                Formula runs = code.pointer(arguments[8]);
-                code.sweep(arguments[9], Terms.RUN, run -> {
-                    Formula shift = code.let(Terms.shift(runs.add(run)).mul(Float.BYTES));
-                    Formula[] shifted = new Formula[rows];
-                    Arrays.setAll(shifted, row -> code.let(a[row].add(shift)));
-                    code.sweep(
-                            k,
-                            Terms.end(runs.add(run)),
-                            Float.BYTES,
-                            DEPTH_MASK,
-                            at -> step(code, shifted, b, sums, at));
-                });
+                sums.addTerms(b, arguments[8], place, _ -> {});
             }
-            for (int row = 0; row < rows; row++) {
-                Formula c = code.let(results.add(RowList.result(entries, row).mul(Float.BYTES)));
-                for (int i = 0; i < vectors; i++) {
-                    code.storeVector(c.add(i * vector), sums[row][i]);
-                }
-            }
+            sums.store(entries, results);
         });
         return seen.toBits();
-    }
-
-    private void step(Code code, Formula[] a, Formula[] b, Variable[][] sums, Formula k) {
-        Formula[] right = new Formula[vectors];
-        Arrays.setAll(
-                right,
-                i -> code.let(code.loadVector(b[i].add(k.mul(code.target().lanes())))));
-        for (int row = 0; row < rows; row++) {
-            if (vectors > 1) {
-                code.keepOrder();
-            }
-            Formula left = code.let(code.loadSplat(a[row].add(k)));
-            for (int i = 0; i < vectors; i++) {
-                code.set(sums[row][i], left.fma(right[i], sums[row][i]));
-            }
-        }
     }
 
     @Override
@@ -150,13 +111,8 @@ record Tile(int rows, int vectors, boolean streams) implements MicroKernel.Descr
 
     private long[] arguments(long memory, int depth, int tiles) {
         long length = (long) depth * Float.BYTES;
-        long runs = memory + Warmer.SAMPLE_BYTES - 2 * Terms.RUN;
         long c = memory + Warmer.SAMPLE_BYTES * 3 / 4;
-        Terms.write(runs, length / 2, 0);
-        Terms.write(runs + Terms.RUN, length, 0);
         long entries = (long) tiles * rows * RowList.ENTRY;
-        return streams
-                ? new long[] {memory, memory, entries, memory, 0, memory, 0, c, length, memory, 0}
-                : new long[] {memory, memory, entries, memory, 0, memory, 0, c, runs, 2 * Terms.RUN};
+        return new long[] {memory, memory, entries, memory, 0, memory, 0, c, length, memory, 0};
     }
 }

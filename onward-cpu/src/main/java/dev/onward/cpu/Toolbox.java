@@ -64,6 +64,11 @@ final class Toolbox implements AutoCloseable {
         List<View> views = new ArrayList<>(site.inputs());
         views.addAll(site.others());
         views.add(site.output());
+        return job(stream, binding, views, kernels, multiplications);
+    }
+
+    /** The same for the views that it touches. */
+    Job job(Stream stream, Binding binding, List<View> views, List<MicroKernel> kernels, double multiplications) {
         return new Job(
                 (CpuStream) stream, binding, views, constants, kernels, (long) (multiplications / target.lanes()));
     }

@@ -166,6 +166,11 @@ final class VectorInstructions {
         code.out().loadConstant(lane).invokevirtual(FLOATS, "lane", MethodTypeDesc.of(CD_float, CD_int));
     }
 
+    void bits(Formula mask) {
+        code.push(mask);
+        code.out().invokevirtual(MASK, "toLong", MethodTypeDesc.of(CD_long));
+    }
+
     private static ClassDesc owner(Scalar type) {
         return switch (type) {
             case F32 -> FLOATS;

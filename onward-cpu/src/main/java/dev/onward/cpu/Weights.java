@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 interface Weights {
     Panels bind(Binding binding);
 
-    /** Where the matrices lie in a tensor. */
-    record Arrangement(Panels.Unpacked panels, int items, Depth depth, int columns) {}
+    /** Where the matrices lie in a tensor, and the columns of a panel if they are constant. */
+    record Arrangement(Panels.Unpacked panels, int items, Depth depth, int columns, int panel) {}
 
     /** The operands that a claim reads at run time, with any strides. */
     static List<Claim.Input> inputs(Claim.Input first, Val right, @Nullable Val bias) {
@@ -42,7 +42,8 @@ interface Weights {
         }
         return of(tools, bias, site.inputs()::getLast, tensor -> {
             int columns = tensor.size(0) / groups;
-            return new Arrangement(Panels.Unpacked.bias(tools, tensor, columns), groups, Depth.of(1), columns);
+            return new Arrangement(
+                    Panels.Unpacked.bias(tools, tensor, columns), groups, Depth.of(1), columns, tools.target.lanes());
         });
     }
 
@@ -51,10 +52,7 @@ interface Weights {
             View view = place.get();
             return binding -> arrange.apply(Strided.of(view, binding)).panels;
         }
-        Panels packed = Strided.borrow(
-                value,
-                arrange.andThen(
-                        found -> Panels.Packed.of(tools, found.panels, found.items, found.depth, found.columns)));
+        Panels packed = Strided.borrow(value, arrange.andThen(found -> Panels.Packed.of(tools, found)));
         return _ -> packed;
     }
 }

@@ -14,9 +14,10 @@ record Winograd(int stride, List<List<Float>> input, List<List<Float>> filter, L
     /** The point that reaches every output with a factor of 1, so that a bias can be added there. */
     static final int BIAS_POINT = 1;
 
-    private static final double[] POINTS = {0, 1, -1, 2, -2};
+    private static final double[] POINTS = {0, 1, -1, 2, -2, 0.5};
 
-    static final List<Winograd> ALL = List.of(of(2, TAPS), of(4, TAPS), halving(2), halving(4));
+    static final List<Winograd> ALL =
+            List.of(of(2, TAPS), of(4, TAPS), of(5, TAPS), halving(2), halving(4), halving(5));
 
     int outputs() {
         return output.size();
@@ -24,6 +25,11 @@ record Winograd(int stride, List<List<Float>> input, List<List<Float>> filter, L
 
     int points() {
         return input.size();
+    }
+
+    /** The points that have filters of their own, which come first. Any others share that of the last of these. */
+    int filters() {
+        return (int) filter.stream().distinct().count();
     }
 
     /** The inputs that a tile reads. */

@@ -10,6 +10,7 @@ import dev.onward.ir.Pattern;
 import dev.onward.ir.Window;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.LongFunction;
 
 /**
  * A 3x3 convolution by a {@link Winograd} form. A block of tiles is transformed, multiplied point by point as a batch
@@ -30,6 +31,8 @@ final class WinogradLauncher implements Launcher {
     private final Window window;
     private final Winograd form;
     private final int points;
+    private final int filters;
+    private final int matrices;
     private final int groups;
     private final Epilogue epilogue;
     private final List<MicroKernel> kernels;
@@ -43,13 +46,15 @@ final class WinogradLauncher implements Launcher {
         this.form = form;
         window = conv.window();
         points = form.points() * form.points();
+        filters = form.filters();
+        matrices = filters * filters;
         groups = conv.groups();
         epilogue = new Epilogue(tools, site, 1);
         List<MicroKernel> own =
                 new ArrayList<>(tools.gemm.kernels(conv.weights().dim(0).floorDiv(groups)));
         own.addAll(List.of(form.forward(tools.target), form.back(tools.target)));
         kernels = tools.prepare(epilogue, own);
-        weights = Strided.borrow(conv.weights(), filters -> new WinogradWeights(tools, form, filters));
+        weights = Strided.borrow(conv.weights(), source -> new WinogradWeights(tools, form, source));
         zeros = tools.upload(new float[weights.outputs]);
         bias = conv.bias() == null ? zeros : tools.upload(conv.bias().tensor().toFloatArray());
     }
@@ -65,7 +70,9 @@ final class WinogradLauncher implements Launcher {
         WinogradTiles tiles = new WinogradTiles(tools, job, form, input, y, x, epilogue.bind(binding), weights.outputs);
         long pitch = (long) tools.target.padded(input.size(1)) * Float.BYTES;
         long productPitch = (long) tools.target.padded(weights.outputs) * Float.BYTES;
-        long fitting = tools.target.cacheBytes() / 2 / (points * Math.max(pitch, productPitch));
+        // Where each point has its own weights, its products replace the inputs of the point before it in the cache.
+        long bytes = matrices == points ? Math.max(pitch, productPitch) : pitch + productPitch;
+        long fitting = tools.target.cacheBytes() / 2 / (points * bytes);
         int fewest = weights.bytes() > tools.target.cacheBytes() * 2L ? FEWEST_TILES : 2 * Gemm.ROWS;
         if (count >= job.threads() * fewest && weights.bytes() <= tools.target.cacheBytes() * MOST_CACHES) {
             float height = Math.clamp(fitting, fewest, MOST_TILES);
@@ -75,19 +82,28 @@ final class WinogradLauncher implements Launcher {
         return byPoints(job, tiles, count, pitch, productPitch);
     }
 
-    /** Each task does all the work for a block, whose products replace the inputs of the previous point in the cache. */
+    /** Each task does all the work for a block. */
     private Job byBlocks(Job job, WinogradTiles tiles, int count, int blocks, long pitch, long productPitch) {
         int tallest = Gemm.tallest(count, blocks);
-        long plane = Native.pitch(Math.max(pitch, productPitch) * tallest);
-        Job.Scratch memory = job.perThread(plane * (points + 1));
-        Products products = new Products(
-                job, new Planes(memory, plane, plane, pitch), new Planes(memory, 0, plane, productPitch), tallest);
+        Products products;
+        if (matrices == points) {
+            long plane = Native.pitch(Math.max(pitch, productPitch) * tallest);
+            Job.Scratch memory = job.perThread(plane * (points + 1));
+            products = new Products(
+                    job, new Planes(memory, plane, plane, pitch), new Planes(memory, 0, plane, productPitch), tallest);
+        } else {
+            products = new Products(
+                    job,
+                    planes(job::perThread, pitch, tallest),
+                    planes(job::perThread, productPitch, tallest),
+                    tallest);
+        }
         return job.then(blocks, (block, thread) -> {
             int first = Gemm.blockStart(count, block, blocks);
             int end = Gemm.blockStart(count, block + 1, blocks);
             tiles.read(first, end, products.left, 0, thread);
-            for (int point = 0; point < points; point++) {
-                products.multiply(point, end - first, 0, weights.outputs, thread);
+            for (int matrix = 0; matrix < matrices; matrix++) {
+                products.multiply(matrix, end - first, 0, weights.outputs, thread);
             }
             tiles.write(first, end, products.results, 0, thread);
         });
@@ -97,12 +113,13 @@ final class WinogradLauncher implements Launcher {
     private Job byPoints(Job job, WinogradTiles tiles, int count, long pitch, long productPitch) {
         int blocks = Math.ceilDiv(count, MOST_TILES + FEWEST_TILES);
         int tallest = Gemm.tallest(count, blocks);
-        Products products = new Products(job, shared(job, pitch, tallest), shared(job, productPitch, tallest), tallest);
+        Products products = new Products(
+                job, planes(job::shared, pitch, tallest), planes(job::shared, productPitch, tallest), tallest);
         int wanted = job.threads() * TASKS_PER_THREAD;
         int width = Gemm.width(tools.target);
         int strip = groups > 1
                 ? weights.outputs
-                : Math.ceilDiv(Math.ceilDiv(weights.outputs, width), Math.ceilDiv(wanted, points)) * width;
+                : Math.ceilDiv(Math.ceilDiv(weights.outputs, width), Math.ceilDiv(wanted, matrices)) * width;
         int strips = Math.ceilDiv(weights.outputs, strip);
         for (int block = 0; block < blocks; block++) {
             int first = Gemm.blockStart(count, block, blocks);
@@ -117,7 +134,7 @@ final class WinogradLauncher implements Launcher {
                                     products.left,
                                     part * each,
                                     thread))
-                    .then(points * strips, (task, thread) -> {
+                    .then(matrices * strips, (task, thread) -> {
                         int from = task % strips * strip;
                         products.multiply(task / strips, rows, from, Math.min(from + strip, weights.outputs), thread);
                     })
@@ -133,29 +150,60 @@ final class WinogradLauncher implements Launcher {
         return job;
     }
 
-    private Planes shared(Job job, long pitch, int rows) {
+    private Planes planes(LongFunction<Job.Scratch> memory, long pitch, int rows) {
         long plane = Native.pitch(pitch * rows);
-        return new Planes(job.shared(plane * points), 0, plane, pitch);
+        return new Planes(memory.apply(plane * points), 0, plane, pitch);
     }
 
     /** The products of a block of tiles. */
     private final class Products {
         final Planes left;
         final Planes results;
-        private final long list;
+
+        /** For each matrix of weights, the rows of all points that share it, tile by tile. */
+        private final long[] lists = new long[matrices];
+
         private final Terms terms;
         private final Ahead[] aheads;
 
         Products(Job job, Planes left, Planes results, int tallest) {
             this.left = left;
             this.results = results;
-            list = RowList.even(job, tallest, left.pitch(), results.pitch());
+            for (int matrix = 0; matrix < matrices; matrix++) {
+                int across = sharers(matrix % filters);
+                int down = sharers(matrix / filters);
+                lists[matrix] = list(job, tallest, down, across);
+            }
             terms = Terms.adjacent(job, 0, weights.inputs);
             aheads = Ahead.forEachThread(job);
         }
 
-        /** Computes some columns at one point, which if there are several groups are all of them. */
-        void multiply(int point, int rows, int from, int to, int thread) {
+        private int sharers(int filter) {
+            return filter + 1 < filters ? 1 : form.points() - filter;
+        }
+
+        private long list(Job job, int tiles, int down, int across) {
+            int each = down * across;
+            List<Object> key = List.of(
+                    tiles, down, across, form.points(), left.plane(), left.pitch(), results.plane(), results.pitch());
+            return job.table(key, RowList.bytes((long) tiles * each), list -> {
+                for (int row = 0; row < tiles * each; row++) {
+                    int point = row % each / across * form.points() + row % across;
+                    int tile = row / each;
+                    RowList.set(
+                            list,
+                            row,
+                            point * left.plane() + tile * left.pitch(),
+                            point * results.plane() + tile * results.pitch());
+                }
+            });
+        }
+
+        /** Computes some columns with one matrix of weights, which if there are several groups are all of them. */
+        void multiply(int matrix, int tiles, int from, int to, int thread) {
+            int y = matrix / filters;
+            int x = matrix % filters;
+            int point = y * form.points() + x;
             long start = point == Winograd.BIAS_POINT * (form.points() + 1) ? bias : zeros;
             boolean cached = weights.bytes() <= tools.target.cacheBytes() / 2;
             int columns = (to - from) / groups;
@@ -164,20 +212,20 @@ final class WinogradLauncher implements Launcher {
                 long offset = (long) column * Float.BYTES;
                 tools.gemm.multiply(
                         left.at(thread, point, 0) + (long) group * weights.inputs * Float.BYTES,
-                        list,
-                        rows,
+                        lists[matrix],
+                        tiles * sharers(y) * sharers(x),
                         terms,
-                        weights.at(point, column),
+                        weights.at(matrix, column),
                         columns,
                         start + offset,
                         results.at(thread, point, 0) + offset,
                         cached
                                 ? null
                                 : aheads[thread].aim(
-                                        weights.at(point, column + Gemm.width(tools.target)),
+                                        weights.at(matrix, column + Gemm.width(tools.target)),
                                         (long) columns * weights.inputs * Float.BYTES,
                                         weights.at(0, 0),
-                                        weights.at(points, 0)));
+                                        weights.at(matrices, 0)));
             }
         }
     }

@@ -2,18 +2,18 @@ package dev.onward.cpu;
 
 import java.util.List;
 
-/** The transformed filters of a {@link Winograd} convolution, in the order of their use: for each point, its panels. */
+/** The transformed filters of a {@link Winograd} convolution, in the order of their use: for each pair of a form's filters, its panels. */
 final class WinogradWeights {
     final int inputs;
     final int outputs;
-    private final int points;
+    private final int filters;
     private final int panel;
     private final long address;
 
-    WinogradWeights(Toolbox tools, Winograd form, Strided filters) {
-        inputs = filters.size(1);
-        outputs = filters.size(0);
-        points = form.points() * form.points();
+    WinogradWeights(Toolbox tools, Winograd form, Strided source) {
+        inputs = source.size(1);
+        outputs = source.size(0);
+        filters = form.filters();
         panel = tools.target.lanes();
         address = tools.allocate(bytes());
         int length = inputs * panel;
@@ -21,8 +21,8 @@ final class WinogradWeights {
         float[][] line = new float[Winograd.TAPS][length];
         float[] result = new float[length];
         for (int column = 0; column < outputs; column += panel) {
-            read(filters, column, taps);
-            for (int y = 0; y < form.points(); y++) {
+            read(source, column, taps);
+            for (int y = 0; y < filters; y++) {
                 for (int tap = 0; tap < Winograd.TAPS; tap++) {
                     combine(
                             form.filter().get(y),
@@ -31,21 +31,21 @@ final class WinogradWeights {
                             taps[2 * Winograd.TAPS + tap],
                             line[tap]);
                 }
-                for (int x = 0; x < form.points(); x++) {
+                for (int x = 0; x < filters; x++) {
                     combine(form.filter().get(x), line[0], line[1], line[2], result);
-                    Toolbox.write(result, length, at(y * form.points() + x, column));
+                    Toolbox.write(result, length, at(y * filters + x, column));
                 }
             }
         }
     }
 
     /** Reads one panel for each tap. */
-    private void read(Strided filters, int column, float[][] taps) {
+    private void read(Strided source, int column, float[][] taps) {
         for (int lane = 0; lane < panel; lane++) {
             // Past the last channel a panel repeats it, and its results go nowhere.
-            long filter = filters.address + Math.min(column + lane, outputs - 1) * filters.stride(0);
+            long filter = source.address + Math.min(column + lane, outputs - 1) * source.stride(0);
             for (int tap = 0; tap < taps.length; tap++) {
-                readLane(filter + (long) tap * Float.BYTES, filters.stride(1), taps[tap], lane);
+                readLane(filter + (long) tap * Float.BYTES, source.stride(1), taps[tap], lane);
             }
         }
     }
@@ -66,15 +66,15 @@ final class WinogradWeights {
     }
 
     long bytes() {
-        return offset(points, 0);
+        return offset(filters * filters, 0);
     }
 
-    /** The panel of a point that starts at a column. */
-    long at(int point, int column) {
-        return address + offset(point, column);
+    /** The panel of a matrix that starts at a column. */
+    long at(int matrix, int column) {
+        return address + offset(matrix, column);
     }
 
-    private long offset(int point, int column) {
-        return ((long) point * Math.ceilDiv(outputs, panel) * panel + column) * inputs * Float.BYTES;
+    private long offset(int matrix, int column) {
+        return ((long) matrix * Math.ceilDiv(outputs, panel) * panel + column) * inputs * Float.BYTES;
     }
 }

@@ -14,8 +14,9 @@ import org.jspecify.annotations.Nullable;
 final class Workers {
     private static final int PROCESSORS = Runtime.getRuntime().availableProcessors();
     private static final long SPIN_NANOS = 500_000;
+    private static final long BRIEF_NANOS = 50_000;
 
-    /** The threads that are inside a parallel run, callers included. */
+    /** The callers that are running launches, and the workers that help them. */
     private static final AtomicInteger ACTIVE = new AtomicInteger();
 
     private static volatile List<Worker> all = List.of();
@@ -41,15 +42,24 @@ final class Workers {
         }
     }
 
+    /** Counts the caller as active, until it calls {@link #leave}. */
+    static void enter() {
+        ACTIVE.incrementAndGet();
+    }
+
+    static void leave() {
+        ACTIVE.decrementAndGet();
+    }
+
     /**
      * Offers seats to idle workers, for as long as that leaves no more threads active than there are processors, or
-     * than the caller asked for. Each call is paired with one of {@link #dismiss}.
+     * than the caller asked for. The caller has entered, and pairs each call with one of {@link #dismiss}.
      *
      * @return how many seats were taken, by the workers that are now at the start of {@code taken}
      */
     static int recruit(Seat[] seats, int wanted, Worker[] taken) {
         int limit = Math.max(PROCESSORS, seats.length + 1);
-        int most = Math.min(wanted, limit - ACTIVE.incrementAndGet());
+        int most = Math.min(wanted, limit - ACTIVE.get());
         if (all.size() < limit - 1 && all.size() < ACTIVE.get() - 1 + most) {
             grow(Math.min(limit - 1, ACTIVE.get() - 1 + most));
         }
@@ -60,7 +70,9 @@ final class Workers {
                 taken[count++] = workers.get(i);
             }
         }
-        ACTIVE.addAndGet(count);
+        if (count > 0) {
+            ACTIVE.addAndGet(count);
+        }
         return count;
     }
 
@@ -69,7 +81,9 @@ final class Workers {
         for (int i = 0; i < count; i++) {
             taken[i].withdraw(seats[i]);
         }
-        ACTIVE.addAndGet(-count - 1);
+        if (count > 0) {
+            ACTIVE.addAndGet(-count);
+        }
     }
 
     private static synchronized void grow(int size) {
@@ -153,7 +167,7 @@ final class Workers {
                     seat.work();
                     state.set(Phase.FINISHED);
                     idleSince = System.nanoTime();
-                } else if (System.nanoTime() - idleSince < SPIN_NANOS) {
+                } else if (maySpin(System.nanoTime() - idleSince)) {
                     Thread.onSpinWait();
                 } else {
                     parked = true;
@@ -164,6 +178,11 @@ final class Workers {
                     idleSince = System.nanoTime();
                 }
             }
+        }
+
+        /** Spinning for long would take a processor from the callers, if they need them all. */
+        private static boolean maySpin(long idle) {
+            return idle < BRIEF_NANOS || (idle < SPIN_NANOS && ACTIVE.get() < PROCESSORS);
         }
 
         private void end() {

@@ -37,7 +37,8 @@ class ChannelNormsTest {
         for (int start = 0; start < values.length; start += length) {
             double[] group = Arrays.copyOfRange(values, start, start + length);
             double mean = Arrays.stream(group).sum() / length;
-            double variance = Arrays.stream(group).map(v -> (v - mean) * (v - mean)).sum() / length;
+            double variance =
+                    Arrays.stream(group).map(v -> (v - mean) * (v - mean)).sum() / length;
             for (int i = 0; i < length; i++) {
                 values[start + i] = (group[i] - mean) / Math.sqrt(variance + EPSILON);
             }
@@ -58,7 +59,11 @@ class ChannelNormsTest {
             Val fixed = Shapes.reshape(
                     g,
                     inputs.getFirst(),
-                    List.of(inputs.getFirst().dim(0), Dim.of(channels), inputs.getFirst().dim(2), inputs.getFirst().dim(3)));
+                    List.of(
+                            inputs.getFirst().dim(0),
+                            Dim.of(channels),
+                            inputs.getFirst().dim(2),
+                            inputs.getFirst().dim(3)));
             Val x = Pools.max(g, fixed, Window.of(Window.Axis.of(1, 1, 0), Window.Axis.of(1, 1, 0)));
             Val rows = Reshapes.toRequest(g, x, Dim.list(0, groups, -1), true);
             return Shapes.reshape(g, Normalisations.instances(g, rows, EPSILON), x.shape());

@@ -119,7 +119,8 @@ class EngineTest {
                     memory.asSlice(12).copyFrom(floats(first, 2).data());
                     memory.asSlice(1).copyFrom(floats(3, 4).data());
                     assertThat(model.run(input).tensor(0)).isEqualTo(floats(-first, -2, -3, -4));
-                    assertThat(model.run(Tensor.concatenate(List.of(low, floats(7, 8)))).tensor(0))
+                    assertThat(model.run(Tensor.concatenate(List.of(low, floats(7, 8))))
+                                    .tensor(0))
                             .isEqualTo(floats(-3, -4, -7, -8));
                 }
             }

@@ -2,7 +2,6 @@ package dev.onward.tests;
 
 import static dev.onward.tests.Served.query;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -126,7 +125,8 @@ class ServerQueueTest {
     void largeBinaryRequestsKeepTheirOwnBytes(Device device) {
         Port x = Port.tensor("x", ElementType.INT32, -1, -1);
         Model echo = Served.model(Devices.on(device), x, (_, in) -> in.getFirst());
-        try (Served served = new Served(new ServedModel("m", echo, 4, true), Served.options(null, 8, Served.PATIENCE))) {
+        try (Served served =
+                new Served(new ServedModel("m", echo, 4, true), Served.options(null, 8, Served.PATIENCE))) {
             Random random = new Random(1);
             for (int round = 0; round < 20; round++) {
                 byte[] data = new byte[4 * random.nextInt(8_000, 40_000)];

@@ -65,7 +65,9 @@ final class Queue {
                     first,
                     first + bytes,
                     (offset, length) -> source.slices(
-                            offset, length, (slice, at) -> stage.asSlice(at - first).copyFrom(slice)),
+                            offset,
+                            length,
+                            (slice, at) -> stage.asSlice(at - first).copyFrom(slice)),
                     new Sender(stage, address + first));
         }
     }

@@ -159,13 +159,11 @@ enum Sized {
                 new Scripts(FORWARD + "  return " + "torch.sin(".repeat(n) + "x" + ")".repeat(n)).write(folder);
             case NESTED_CALLS -> methods(folder, n, i -> "return self.f" + i + "(x)");
             case DOUBLING_METHODS -> methods(folder, n, i -> "return self.f" + i + "(self.f" + i + "(x))");
-            case DOUBLING_IN_BRANCHES ->
-                methods(folder, n, i -> """
+            case DOUBLING_IN_BRANCHES -> methods(folder, n, i -> """
                         if torch.eq(torch.dim(x), 4):
                           x = self.f%d(self.f%<d(x))
                         return x""".formatted(i));
-            case DOUBLING_BY_ARMS ->
-                methods(folder, n, i -> """
+            case DOUBLING_BY_ARMS -> methods(folder, n, i -> """
                         if bool(torch.gt(torch.sum(x), 0)):
                           y = self.f%d(torch.sin(x))
                         else:
@@ -254,8 +252,8 @@ enum Sized {
     }
 
     private static Path methods(Path folder, int count, IntFunction<String> calling) throws IOException {
-        IntFunction<String> method = i -> FORWARD.replace("forward", "f" + i)
-                + (i == 0 ? "return torch.sin(x)" : calling.apply(i - 1)).indent(2);
+        IntFunction<String> method = i ->
+                FORWARD.replace("forward", "f" + i) + (i == 0 ? "return torch.sin(x)" : calling.apply(i - 1)).indent(2);
         return new Scripts(joined(count + 1, "", method) + FORWARD + "  return self.f" + count + "(x)").write(folder);
     }
 

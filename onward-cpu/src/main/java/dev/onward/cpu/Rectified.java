@@ -1,0 +1,53 @@
+package dev.onward.cpu;
+
+import dev.onward.ir.Expr;
+import dev.onward.ir.Node;
+import dev.onward.ir.Op;
+import dev.onward.ir.Pattern;
+import dev.onward.ir.Prim;
+import dev.onward.ir.Term;
+import dev.onward.ir.Val;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** The values of a stretch that a ReLU has left with many zeros. */
+final class Rectified {
+    /** How far into an expression the search goes. */
+    private static final int DEEPEST = 4;
+
+    private final Set<Val> values = new HashSet<>();
+
+    Rectified(List<Node> nodes) {
+        for (Node node : nodes) {
+            if (node.op() instanceof Op.Map map && isRectified(map)) {
+                values.add(node.output());
+            }
+        }
+    }
+
+    boolean contains(Val value) {
+        return values.contains(value);
+    }
+
+    private boolean isRectified(Op.Map map) {
+        return map.pattern() instanceof Pattern.Concat concat
+                ? values.containsAll(concat.parts())
+                : !map.body().hasFold() && isRectified(map.body(), DEEPEST);
+    }
+
+    /** A clip, a gate and a view keep the zeros. */
+    private boolean isRectified(Expr value, int depth) {
+        return switch (value.term()) {
+            case Term.Load load -> values.contains(load.tensor());
+            case Term.Apply(Prim prim, List<Expr> operands)
+            when depth > 0 ->
+                switch (prim) {
+                    case MAX -> operands.stream().anyMatch(operand -> operand.isLiteral() && operand.bits() == 0);
+                    case MIN, MUL, CONVERT -> operands.stream().anyMatch(operand -> isRectified(operand, depth - 1));
+                    default -> false;
+                };
+            default -> false;
+        };
+    }
+}
