@@ -24,11 +24,16 @@ final class Bands implements Tasks {
 
     /** The convolution before the stencil, whose output is not stored. */
     record Source(ConvLauncher launcher, Strided input, View output, Binding binding) {
-        Product.Operands whole() {
-            return withPitch(launcher.epilogue.pitch(binding));
+        /** The distance between the pixels of the output with all their channels. */
+        long pitch() {
+            return launcher.epilogue.pitch(binding);
         }
 
-        Product.Operands withPitch(long pitch) {
+        Strided image(long pitch) {
+            return Strided.nowhere(output, binding, pitch);
+        }
+
+        Product.Operands product(long pitch) {
             return launcher.operands(binding, input, launcher.epilogue.bind(binding, new Rows(Rows.NOWHERE, pitch)));
         }
     }
@@ -49,7 +54,6 @@ final class Bands implements Tasks {
     private final int bandsInImage;
     private final int bands;
     private final long pitch;
-    private final boolean heavy;
     private final @Nullable Product first;
     private final StencilLauncher.Lines lines;
     private final @Nullable Product last;
@@ -68,35 +72,27 @@ final class Bands implements Tasks {
             StencilLauncher stencil,
             Product.@Nullable Operands after) {
         this.tools = tools;
-        Product.Operands before = source == null ? null : source.whole();
-        Strided whole = source == null
-                ? input
-                : Strided.nowhere(source.output, binding, before.output().rows.pitch());
+        Strided whole = source == null ? input : source.image(source.pitch());
         y = stencil.slide(-2, whole, binding);
         width = stencil.slide(-1, whole, binding).outputs();
         channels = whole.size(1);
-        heavy = before != null && before.isHeavy();
-        slice = before == null ? channels : slice(before, whole.size(0), job.threads());
-        if (source != null && slice < channels) {
-            before = source.withPitch((long) slice * Float.BYTES);
-            under = Strided.nowhere(source.output, binding, (long) slice * Float.BYTES);
-        } else {
-            under = whole;
-        }
+        slice = source == null ? channels : slice(source.product(source.pitch()), whole.size(0), job.threads());
+        under = source == null || slice == channels ? whole : source.image((long) slice * Float.BYTES);
         bandsInImage = bandsInImage(job.threads());
         bands = under.size(0) * bandsInImage;
         int height = Math.ceilDiv(y.outputs(), bandsInImage);
         long reach = Math.min(y.inputs(), (height - 1L) * y.stride() + y.span());
         tallest = slice < channels ? ProductTasks.MOST_ROWS_WHEN_HEAVY : ProductTasks.MOST_ROWS;
-        first = before == null ? null : new Product(job, before, tallest + Gemm.ROWS);
-        inputs = job.perThread(before == null ? 0 : reach * under.stride(2));
+        first = source == null ? null : new Product(job, source.product(under.stride(3)), tallest + Gemm.ROWS);
+        inputs = job.perThread(source == null ? 0 : reach * under.stride(2));
         pitch = stencil.epilogue.pitch(binding);
-        boolean inline = after != null && slice == channels && !after.isHeavy();
-        last = inline ? new Product(job, after, tallest + Gemm.ROWS) : null;
+        last = after != null && slice == channels && !after.isHeavy()
+                ? new Product(job, after, tallest + Gemm.ROWS)
+                : null;
         lastColumns = after == null ? 0 : after.shape().columns();
         outputs = after == null
                 ? null
-                : inline
+                : last != null
                         ? job.perThread(pitch * width * height)
                         : job.shared(pitch * after.shape().rows());
         Epilogue.Output output = after == null
@@ -130,7 +126,7 @@ final class Bands implements Tasks {
                 * Math.max(0, y.span() - y.stride())
                 * LINES_PER_REPEAT
                 / ((long) images * Math.max(1, y.inputs()));
-        if (!heavy && repeats == 0) {
+        if (!before.isHeavy() && repeats == 0) {
             return channels;
         }
         int widths = Math.ceilDiv(channels, before.width());

@@ -91,7 +91,7 @@ final class Chain implements Launcher {
                 ? null
                 : new Bands.Source(before, input, sites.getFirst().output(), binding);
         double work = stencil.work(binding)
-                + (first == null ? 0 : first.whole().shape().multiplications())
+                + (first == null ? 0 : first.product(first.pitch()).shape().multiplications())
                 + (last == null ? 0 : last.shape().multiplications());
         Job job = tools.job(stream, binding, stored, kernels, work);
         return Bands.schedule(tools, job, binding, first, input, stencil, last);

@@ -214,7 +214,7 @@ final class StencilLauncher implements Launcher {
                                 Code.bits(column(-left, columns), column(x.inputs() - left, columns)),
                                 padding,
                                 y.dilation() * y.step(),
-                                rows | (long) y.taps() * part.stencil.taps() << Integer.SIZE,
+                                rows | (((long) y.taps() * part.stencil.taps()) << Integer.SIZE),
                                 part.weights
                                         + (offset * y.taps() + (long) top * tools.target.vectorBytes())
                                                 * part.stencil.taps(),

@@ -27,10 +27,10 @@ record Zeros() implements MicroKernel.Description {
             code.sweep(code.let(Formula.of(0)), arguments[3], Integer.BYTES, Tile.DEPTH_MASK, at -> {
                 Formula terms = code.let(row.add(at.mul(TERMS)));
                 Formula bits = Formula.of(0L);
-                for (long term = 0; term < TERMS; term += code.target().lanes()) {
+                for (int term = 0; term < TERMS; term += code.target().lanes()) {
                     Formula zero =
                             code.loadVector(terms.add(term * Float.BYTES)).eq(nothing);
-                    bits = bits.with(Prim.OR, new Formula.Bits(zero).with(Prim.SHL, Formula.of(term)));
+                    bits = bits.with(Prim.OR, new Formula.Bits(zero).with(Prim.SHL, Formula.of((long) term)));
                 }
                 // C2 often leaves a scalar store as a call.
                 code.store(Cell.I32, place.add(at), code.splat(bits.to(Scalar.I32)));
