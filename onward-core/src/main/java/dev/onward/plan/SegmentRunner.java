@@ -32,8 +32,10 @@ final class SegmentRunner {
     private static final int REMEMBERED_ADDRESSES = 8;
 
     /** What follows from the sizes alone. */
+    @SuppressWarnings("ArrayRecordComponent") // It is never compared.
     private record Sized(ArenaLayout arena, long arenaBytes, Export[] exports, Recent<Launch> launches) {}
 
+    @SuppressWarnings("ArrayRecordComponent") // It is never compared.
     private record Export(Val value, ElementType type, long[] shape, long bytes) {}
 
     private final Segment segment;
