@@ -90,7 +90,7 @@ class EngineTest {
         List<Tensor> parts = new ArrayList<>();
         long start = 0;
         for (long rows : new long[] {1, 0, 4, 2, 0}) {
-            MemorySegment bytes = whole.data().asSlice(4 * width * start, 4 * width * rows);
+            MemorySegment bytes = whole.data().asSlice(4L * width * start, 4L * width * rows);
             parts.add(Tensor.wrap(whole.type(), bytes, rows, width));
             start += rows;
         }

@@ -8,7 +8,6 @@ import dev.onward.ir.GraphBuilder;
 import dev.onward.ir.Limit;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,9 +24,9 @@ final class Forecast {
     private final Pickled.Instance module;
     private final Definition.Def method;
     private final GraphBuilder g;
-    private final Map<Object, Long> visits = new IdentityHashMap<>();
-    private final Map<List<Statement>, Long> planned = new IdentityHashMap<>();
-    private final Map<Expression.Call, Definition.Def> callees = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Long> visits = new IdentityHashMap<>();
+    private final IdentityHashMap<List<Statement>, Long> planned = new IdentityHashMap<>();
+    private final IdentityHashMap<Expression.Call, Definition.Def> callees = new IdentityHashMap<>();
     private long operators;
     private long due = SAMPLE;
 
