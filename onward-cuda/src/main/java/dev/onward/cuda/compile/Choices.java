@@ -40,8 +40,13 @@ public final class Choices {
      * by its {@code toString}.
      */
     public <T> List<T> shortlist(Supplier<String> layer, List<T> ranked) {
+        return shortlist(layer, ranked, CANDIDATES);
+    }
+
+    /** The same, with another limit on the candidates. */
+    public <T> List<T> shortlist(Supplier<String> layer, List<T> ranked, int candidates) {
         if (tuning) {
-            return ranked.subList(0, Math.min(ranked.size(), CANDIDATES));
+            return ranked.subList(0, Math.min(ranked.size(), candidates));
         }
         if (seed != null) {
             return List.of(ranked.get(new SplittableRandom(layer.get().hashCode() + seed).nextInt(ranked.size())));

@@ -26,6 +26,9 @@ final class HopperLauncher implements Launcher {
 
     private static final int[] TYPICAL_IMAGES = {1, 32};
 
+    /** Transformers repeat a few layers many times, so more of their tiles are worth trying. */
+    private static final int CANDIDATES_FOR_A_MATRIX = 48;
+
     private final HopperGroup<HopperClaim> claims;
     private final HopperGroup<Claim.Site> sites;
     private final Products products;
@@ -68,7 +71,7 @@ final class HopperLauncher implements Launcher {
             constants[3] = products.upload(HopperWeights.nextBias(group, work));
         }
         List<HopperTile> tiles = count.isConstant()
-                ? products.choices().shortlist(work::toString, tiling(work).choices())
+                ? shortlist()
                 : typicalCounts()
                         .mapToObj(typical ->
                                 tiling(work.withCount(typical)).choices().getFirst())
@@ -76,6 +79,13 @@ final class HopperLauncher implements Launcher {
         for (HopperTile tile : tiles) {
             kernels.add(tile, source(tile), tile.sharedBytes());
         }
+    }
+
+    private List<HopperTile> shortlist() {
+        List<HopperTile> ranked = tiling(work).choices();
+        return claims.first().product().isConvolution()
+                ? products.choices().shortlist(work::toString, ranked)
+                : products.choices().shortlist(work::toString, ranked, CANDIDATES_FOR_A_MATRIX);
     }
 
     private LongStream typicalCounts() {

@@ -18,11 +18,12 @@ record HopperTiling(HopperWork work, Chip chip) {
 
     private static final int BARRIER_BYTES = 768;
     private static final int SPARE_REGISTERS = 32;
+    private static final int INPUT_BYTES_IN_FLIGHT = 80 << 10;
 
     private static final int[][] GROUPS_AND_BLOCKS = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {3, 1}, {2, 4}};
     private static final int[] COLUMNS = {32, 64, 96, 128, 192, 256};
 
-    private static final int[] SPLITS = {1, 2, 4, 8};
+    private static final int[] SPLITS = {1, 2, 3, 4, 6, 8};
 
     /** From this depth on, the stages are worth more than the room that an epilogue's tensors would wait in. */
     private static final int SHALLOWEST_UNSTAGED = 512;
@@ -95,7 +96,7 @@ record HopperTiling(HopperWork work, Chip chip) {
         boolean staged = rows * columns * layer.elementBytes() < 2 * 128 * 128
                 || steps * taps * layer.stepBytes() < 2 * SHALLOWEST_UNSTAGED;
         int fixedBytes = (staged ? work.others() : 0) * rows * columns * layer.elementBytes()
-                + rows / shape.split() * (shape.split() - 1) * columns * 4
+                + Math.ceilDiv(rows / 8, shape.split()) * 8 * (shape.split() - 1) * columns * 4
                 + (work.nextDepth() * 2 + 4) * work.nextColumns()
                 + 2 * (1 + work.vectors()) * columns * 4
                 + BARRIER_BYTES;
@@ -110,6 +111,10 @@ record HopperTiling(HopperWork work, Chip chip) {
                     steps * rounds, Math.min((room - weightStages * weightBytes) / inputBytes, shape.halo() ? 4 : 18));
         } else {
             inputStages = shape.halo() ? fewestInputs : Math.min(room / (inputBytes + weightBytes), 16);
+            if (rounds == 1) {
+                // Weights can arrive before the input exists, so they get the room that the input can spare.
+                inputStages = Math.min(inputStages, Math.max(5, INPUT_BYTES_IN_FLIGHT / inputBytes));
+            }
             weightStages = Math.min((room - inputStages * inputBytes) / weightBytes, Math.min(24, steps * taps));
         }
         if (resident

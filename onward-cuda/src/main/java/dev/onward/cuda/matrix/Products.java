@@ -165,7 +165,7 @@ public final class Products {
 
     /** The launch of the option that is chosen for a layer, or while tuning a contest between several. */
     <T> Launch launch(Supplier<String> layer, List<T> ranked, Function<T, KernelLaunch> launch) {
-        List<T> options = choices().shortlist(layer, ranked);
+        List<T> options = choices().shortlist(layer, ranked, ranked.size());
         if (options.size() == 1) {
             return launch.apply(options.getFirst());
         }

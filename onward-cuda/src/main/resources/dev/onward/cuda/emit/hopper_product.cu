@@ -25,7 +25,7 @@ constexpr bool A_RING = LOOPS || A_STAGES < STEPS, V_RING = LOOPS && !RESIDENT;
 constexpr bool REHEARSES = !LOOPS && !NEXT && OCC == 1 && WGS <= 2 && MI * BN <= 96;
 constexpr int NEXT_BK = NEXT_DEPTH % 64 ? 32 : 64, NEXT_BYTES = NEXT * NEXT_DEPTH * 2;
 constexpr int CHUNK = (STEPS + 3) / 4;  // resident weights arrive in up to four parts, of so many steps
-constexpr int B_BARS = RESIDENT ? 4 : B_STAGES, PART_BYTES = 8 * BN * 4, SUM_BYTES = BM / 8 / SPLIT * (SPLIT - 1) * PART_BYTES;
+constexpr int B_BARS = RESIDENT ? 4 : B_STAGES, PART_BYTES = 8 * BN * 4, SUM_BYTES = (BM / 8 + SPLIT - 1) / SPLIT * (SPLIT - 1) * PART_BYTES;
 constexpr int B_AT = A_STAGES * A_BYTES, NEXT_AT = B_AT + B_STAGES * B_BYTES, OTHERS_AT = NEXT_AT + NEXT_BYTES;
 constexpr int SUM_AT = OTHERS_AT + STAGED * OTHERS * BM * BN * ELEMENT, V_AT = SUM_AT + SUM_BYTES, NEXT_BIAS_AT = V_AT + 2 * V_BYTES;
 constexpr int A_FULL = NEXT_BIAS_AT + 4 * NEXT, B_FULL = A_FULL + 8 * A_STAGES, SUM_FULL = B_FULL + 8 * B_BARS, NEXT_FULL = SUM_FULL + 8;
@@ -52,7 +52,7 @@ struct Walk {
 
 // Weights depend on no earlier kernel, so this never waits for one. A tile's vectors come with its first weights.
 DEVICE void load_weights(u32 base, Walk walk) {
-  if (SPLIT > 1) expect(base + SUM_FULL, SUM_BYTES);
+  if (SPLIT > 1) expect(base + SUM_FULL, (BM / 8 + SPLIT - 1 - walk.rank) / SPLIT * (SPLIT - 1) * PART_BYTES);
   if (NEXT) {
     expect(base + NEXT_FULL, NEXT_BYTES + 4 * NEXT);
     copy_bulk(base + NEXT_AT, walk.p.next_weights, NEXT_BYTES, base + NEXT_FULL);
