@@ -15,6 +15,7 @@ import dev.onward.cuda.driver.Gpu;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
+import java.util.function.ObjLongConsumer;
 
 /** The stream of one session, with the flag and the scratch memory that its kernels share. */
 public final class CudaStream implements Stream {
@@ -87,7 +88,11 @@ public final class CudaStream implements Stream {
 
     @Override
     public void upload(HostBytes source, Stretches stretches, long address) {
-        queue.upload(source, stretches, address);
+        ObjLongConsumer<MemorySegment> inPlace = (part, at) ->
+                gpu.call("cuMemcpyHtoDAsync_v2", address + at, part.address(), part.byteSize(), handle());
+        if (!stretches.equals(Stretches.ALL) || !DeviceMemory.of(gpu).pinned().send(source, inPlace)) {
+            queue.upload(source, stretches, address);
+        }
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.onward.cuda.runtime;
 
 import dev.onward.backend.Memory;
 import dev.onward.cuda.driver.Gpu;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.Deque;
 import java.util.Map;
@@ -19,12 +20,14 @@ public final class DeviceMemory extends Memory {
     private static final Map<Gpu, DeviceMemory> ALL = new ConcurrentHashMap<>();
 
     private final Gpu gpu;
+    private final PinnedMemory pinned;
     private final Semaphore turns = new Semaphore(MOST_COPIES);
     private final Deque<Queue> idle = new ConcurrentLinkedDeque<>();
 
     private DeviceMemory(Gpu gpu) {
         super("the limit of the GPU");
         this.gpu = gpu;
+        this.pinned = new PinnedMemory(gpu);
     }
 
     public static DeviceMemory of(Gpu gpu) {
@@ -50,6 +53,15 @@ public final class DeviceMemory extends Memory {
     @Override
     protected long unchecked() {
         return Long.MAX_VALUE;
+    }
+
+    @Override
+    public MemorySegment allocateHost(long bytes, Arena arena) {
+        return pinned.allocate(bytes, arena);
+    }
+
+    PinnedMemory pinned() {
+        return pinned;
     }
 
     @Override
