@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -31,7 +32,9 @@ class OperatorTableTest {
                 `%s`.
                 """.formatted(COMMAND));
         Map<String, List<String>> domains = new TreeMap<>();
-        for (var entry : table("onnx.Operators", "ALL", "entries").entrySet()) {
+        Map<Object, Object> onnx = new HashMap<>(table("onnx.Operators", "COMMON", "entries"));
+        onnx.putAll(table("onnx.Operators$Rare", "TABLE", "entries"));
+        for (var entry : onnx.entrySet()) {
             Object since = ((Map<?, ?>) entry.getValue()).keySet().iterator().next();
             domains.computeIfAbsent((String) field(entry.getKey(), "domain"), _ -> new ArrayList<>())
                     .add("`" + field(entry.getKey(), "type") + "`" + (since.equals(1) ? "" : " " + since));

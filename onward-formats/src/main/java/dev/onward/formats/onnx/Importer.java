@@ -60,7 +60,7 @@ final class Importer extends Walk<OnnxNode> {
         OnnxModel.Body function = model.functions().get(node.operator());
         if (function == null) {
             int opset = body.opset(node);
-            return Objects.requireNonNull(Operators.ALL.find(node.operator(), opset))
+            return Objects.requireNonNull(Operators.find(node.operator(), opset))
                     .apply(new NodeContext(this, g, opset, inputs, node.outputs(), attributes));
         }
         function.attributes().forEach(attributes::putIfAbsent);

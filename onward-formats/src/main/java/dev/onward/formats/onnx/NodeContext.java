@@ -275,7 +275,7 @@ final class NodeContext {
 
     /** Builds a standard operator of one output on other inputs, with this node's attributes. */
     Val standard(String type, int version, @Nullable Val... others) {
-        var operator = Operators.ALL.find(new OnnxNode.OperatorName("", type, ""), version);
+        var operator = Operators.find(new OnnxNode.OperatorName("", type, ""), version);
         var node = new NodeContext(importer, g, version, Arrays.asList(others), List.of(type), attributes);
         return Objects.requireNonNull(operator).apply(node).getFirst();
     }

@@ -12,7 +12,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The registry of operators. A node uses the newest entry that is not above its domain's opset. */
 final class Operators {
-    static final Operators ALL = standard();
+    private static final Operators COMMON = common();
+
+    /** Linking their functions takes a cold JVM a tenth of a second, which most models can do without. */
+    private static final class Rare {
+        static final Operators TABLE = rare();
+    }
 
     /** Builds a node's outputs. It may return more than the node uses, or omit optional ones that it does not. */
     interface Operator extends Function<NodeContext, List<Val>> {}
@@ -28,7 +33,7 @@ final class Operators {
         this.entries = entries;
     }
 
-    private static Operators standard() {
+    private static Operators common() {
         Operators operators = new Operators("", true, new HashMap<>());
         ElementwiseOperators.register(operators);
         CastOperators.register(operators);
@@ -37,9 +42,17 @@ final class Operators {
         ReductionOperators.register(operators.ofNumbers());
         LayerOperators.register(operators.ofNumbers());
         ResizeOperators.register(operators);
+        return operators;
+    }
+
+    private static Operators rare() {
+        Operators operators = new Operators("", true, new HashMap<>());
         ControlOperators.register(operators);
         SequenceOperators.register(operators);
         ExtendedOperators.register(operators);
+        if (!Collections.disjoint(operators.entries.keySet(), COMMON.entries.keySet())) {
+            throw new IllegalStateException("an operator has versions among the common ones and the rare ones");
+        }
         return operators;
     }
 
@@ -65,9 +78,9 @@ final class Operators {
         }
     }
 
-    @Nullable
-    Operator find(OnnxNode.OperatorName name, int opset) {
-        var entry = entries.getOrDefault(name, Collections.emptyNavigableMap()).floorEntry(opset);
+    static @Nullable Operator find(OnnxNode.OperatorName name, int opset) {
+        Operators table = COMMON.entries.containsKey(name) ? COMMON : Rare.TABLE;
+        var entry = table.entries.getOrDefault(name, Collections.emptyNavigableMap()).floorEntry(opset);
         return entry == null ? null : entry.getValue();
     }
 }

@@ -44,7 +44,7 @@ final class Survey {
             OnnxModel.Body function = model.functions().get(node.operator());
             if (function != null) {
                 visit(function, function.graph(), depth + 1, builds);
-            } else if (Operators.ALL.find(node.operator(), body.opset(node)) == null) {
+            } else if (Operators.find(node.operator(), body.opset(node)) == null) {
                 String opset = body.opset(node) == 0 ? "its domain is not imported" : "opset " + body.opset(node);
                 contents.addUnsupported(node.operator() + " (" + opset + ")");
             }
