@@ -6,6 +6,7 @@ import static dev.onward.ir.Scalar.I64;
 import dev.onward.ir.Dim;
 import dev.onward.ir.Expr;
 import dev.onward.ir.GraphBuilder;
+import dev.onward.ir.Type;
 import dev.onward.ir.Val;
 import java.util.List;
 import java.util.function.BiFunction;
@@ -69,6 +70,9 @@ public final class Recurrences {
                     Indices.from(sequence.shape(), 1),
                     index -> sequence.at(Indices.inserted(index, 0, time.apply(step, index.getFirst()))));
             List<Val> next = cell.step(body, input, states);
+            if (lengths == null && types(next).equals(types(states))) {
+                return next;
+            }
             return IntStream.range(0, states.size())
                     .mapToObj(i -> body.map(
                             sequence.element(),
@@ -84,6 +88,10 @@ public final class Recurrences {
             return live.apply(index.get(0), index.get(1)).select(value, value.constant(0));
         });
         return new Result(outputs, raw.states);
+    }
+
+    private static List<Type> types(List<Val> values) {
+        return values.stream().map(Val::type).toList();
     }
 
     @FunctionalInterface
