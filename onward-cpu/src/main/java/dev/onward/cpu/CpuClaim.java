@@ -81,6 +81,9 @@ record CpuClaim(
                         stencilLink(conv.window(), output),
                         site -> new StencilLauncher(tools.get(), conv.window(), conv, site));
             }
+            if (StemLauncher.suits(conv)) {
+                return new CpuClaim(target.lanes(), List.of(new Input(conv.input(), false)), site -> StemLauncher.of(tools.get(), conv, site));
+            }
             Winograd form = ConvCosts.choose(conv, output.shape(), sparse, target);
             if (form != null) {
                 return new CpuClaim(

@@ -24,11 +24,12 @@ final class MatMulLauncher implements Launcher {
         batched = product.right().rank() > 2;
         epilogue = new Epilogue(tools, site, site.output().rank() - 1);
         kernels = tools.prepare(epilogue, tools.gemm.kernels(product.right().dim(-1)));
-        right = Weights.right(tools, site, product.right(), this::arrange);
+        right = Weights.right(tools, site, product.right(), matrices -> arrange(tools, matrices));
         bias = Weights.bias(tools, site, product.bias(), 1);
     }
 
-    private Weights.Arrangement arrange(Strided b) {
+    /** A batch of right matrices. */
+    static Weights.Arrangement arrange(Toolbox tools, Strided b) {
         int batchAxes = b.rank() - 2;
         long pitch = b.stride(-2);
         Panels.Unpacked panels = new Panels.Unpacked(

@@ -5,7 +5,7 @@ import java.util.Arrays;
 import java.util.List;
 
 /**
- * A way to compute several outputs of a three-tap filter with fewer multiplications: the outputs are {@code output *
+ * A way to compute several outputs of a short filter with fewer multiplications: the outputs are {@code output *
  * ((filter * taps) x (input * inputs))}, where x multiplies point by point. In two axes it is applied along each.
  */
 record Winograd(int stride, List<List<Float>> input, List<List<Float>> filter, List<List<Float>> output) {
@@ -46,7 +46,7 @@ record Winograd(int stride, List<List<Float>> input, List<List<Float>> filter, L
     }
 
     /** By Toom and Cook's method: evaluate at some points and at infinity, multiply, and interpolate. */
-    private static Winograd of(int outputs, int taps) {
+    static Winograd of(int outputs, int taps) {
         int points = outputs + taps - 1;
         double[][] input = new double[points][];
         double[][] filter = new double[points][taps];

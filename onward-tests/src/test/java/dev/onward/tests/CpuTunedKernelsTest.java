@@ -133,7 +133,10 @@ class CpuTunedKernelsTest {
         "3, 1, 1, 2, 32, 16, 15, 20",
         "3, 2, 1, 1, 48, 67, 15, 16",
         "3, 2, 1, 2, 48, 64, 20, 29",
-        "7, 2, 3, 1, 3, 16, 21, 30"
+        "7, 2, 3, 1, 3, 16, 21, 30",
+        "6, 2, 2, 2, 3, 19, 8, 7",
+        "5, 2, 9, 1, 1, 5, 3, 250",
+        "8, 2, -1, 1, 4, 3, 23, 12"
     })
     void squareConvolution(
             int size, int stride, int padding, int batch, int channels, int outputs, int height, int width) {
