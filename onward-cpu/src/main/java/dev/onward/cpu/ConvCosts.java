@@ -72,7 +72,10 @@ final class ConvCosts {
             double tiles = tiles(output, form.outputs());
             double matrices = form.filters() * form.filters();
             double cycles = product(matrices, tiles * points / matrices, inputs * outputs, target)
-                    + points * tiles * (inputs + outputs) / target.lanes() * CYCLES_PER_POINT;
+                    + tiles
+                            * (points * inputs + form.sums() * form.sums() * outputs)
+                            / target.lanes()
+                            * CYCLES_PER_POINT;
             if (form.stride() == window.axis(0).stride() && cycles < least) {
                 best = form;
                 least = cycles;

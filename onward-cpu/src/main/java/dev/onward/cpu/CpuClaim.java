@@ -82,7 +82,10 @@ record CpuClaim(
                         site -> new StencilLauncher(tools.get(), conv.window(), conv, site));
             }
             if (StemLauncher.suits(conv)) {
-                return new CpuClaim(target.lanes(), List.of(new Input(conv.input(), false)), site -> StemLauncher.of(tools.get(), conv, site));
+                return new CpuClaim(
+                        target.lanes(),
+                        List.of(new Input(conv.input(), false)),
+                        site -> StemLauncher.of(tools.get(), conv, site));
             }
             Winograd form = ConvCosts.choose(conv, output.shape(), sparse, target);
             if (form != null) {

@@ -54,7 +54,8 @@ final class StemLauncher implements Launcher {
         epilogue = new Epilogue(tools, site, 1);
         forward = form.forward(tools.target);
         back = form.back(tools.target);
-        List<MicroKernel> own = new ArrayList<>(tools.gemm.kernels(conv.weights().dim(0)));
+        List<MicroKernel> own =
+                new ArrayList<>(tools.gemm.kernels(conv.weights().dim(0)));
         own.addAll(List.of(forward, back));
         kernels = tools.prepare(epilogue, own);
         Val matrices = Val.constant(transform(conv.weights().tensor().toFloatArray()));
@@ -73,7 +74,8 @@ final class StemLauncher implements Launcher {
                 && planes <= MOST_PLANES
                 && axes.size() == 2
                 && axes.getFirst().size() >= FEWEST_TAPS
-                && axes.stream().allMatch(axis -> axis.stride() == STRIDE && axis.dilation() == 1 && axis.size() <= MOST_TAPS);
+                && axes.stream()
+                        .allMatch(axis -> axis.stride() == STRIDE && axis.dilation() == 1 && axis.size() <= MOST_TAPS);
     }
 
     /** An input whose lines have gaps, as one that is channels-last, takes the direct method. */
@@ -107,7 +109,8 @@ final class StemLauncher implements Launcher {
         Slide y = Slide.of(window, -2, input, site.output(), binding);
         Slide x = Slide.of(window, -1, input, site.output(), binding);
         int bands = input.size(0) * Math.ceilDiv(y.outputs(), LINES);
-        Job job = tools.job(stream, binding, site, kernels, (double) bands * x.outputs() * form.points() * depth * channels);
+        Job job = tools.job(
+                stream, binding, site, kernels, (double) bands * x.outputs() * form.points() * depth * channels);
         Pieces pieces = new Pieces(job, input, y, x, epilogue.bind(binding));
         return job.then(bands * pieces.across, pieces);
     }
@@ -165,7 +168,7 @@ final class StemLauncher implements Launcher {
                 int rows = Gemm.blockStart(count, block + 1, blocks) - first;
                 for (int point = 0; point < form.points(); point++) {
                     tools.gemm.multiply(
-                            strips.address(thread) + (point * planes * pitch + (long) first * Float.BYTES) * STRIDE,
+                            strips.address(thread) + (pitch * point * planes + (long) first * Float.BYTES) * STRIDE,
                             list,
                             rows,
                             terms,
@@ -194,15 +197,21 @@ final class StemLauncher implements Launcher {
                 // A row that only the missing tap of an odd window would meet is left out.
                 int span = LINES - 1 + Math.ceilDiv(y.taps() - parity, STRIDE);
                 forward.body.run(
-                        input.address + image * input.stride(0) + strip % planes * input.stride(1) + row * y.step() + (left + first) * Float.BYTES,
+                        input.address
+                                + image * input.stride(0)
+                                + strip % planes * input.stride(1)
+                                + row * y.step()
+                                + (left + first) * Float.BYTES,
                         STRIDE * y.step(),
                         0,
                         target + strip * pitch + (long) first * Float.BYTES,
-                        STRIDE * planes * pitch,
+                        pitch * STRIDE * planes,
                         0,
                         1,
                         (long) (end - first) * Float.BYTES,
-                        Code.bits(Math.clamp(Math.ceilDiv(-row, STRIDE), 0, span), Math.clamp(Math.ceilDiv(y.inputs() - row, STRIDE), 0, span)),
+                        Code.bits(
+                                Math.clamp(Math.ceilDiv(-row, STRIDE), 0, span),
+                                Math.clamp(Math.ceilDiv(y.inputs() - row, STRIDE), 0, span)),
                         blank,
                         0,
                         0);

@@ -7,6 +7,7 @@ import java.util.List;
 /**
  * A way to compute several outputs of a short filter with fewer multiplications: the outputs are {@code output *
  * ((filter * taps) x (input * inputs))}, where x multiplies point by point. In two axes it is applied along each.
+ * Where there are more points than {@link #sums}, the products of the last are added to those of the first.
  */
 record Winograd(int stride, List<List<Float>> input, List<List<Float>> filter, List<List<Float>> output) {
     static final int TAPS = 3;
@@ -27,9 +28,14 @@ record Winograd(int stride, List<List<Float>> input, List<List<Float>> filter, L
         return input.size();
     }
 
+    /** The products that the outputs are made of. */
+    int sums() {
+        return output.getFirst().size();
+    }
+
     /** The points that have filters of their own, which come first. Any others share that of the last of these. */
     int filters() {
-        return (int) filter.stream().distinct().count();
+        return Math.min(points(), sums() + 1);
     }
 
     /** The inputs that a tile reads. */
@@ -77,30 +83,29 @@ record Winograd(int stride, List<List<Float>> input, List<List<Float>> filter, L
         return new Winograd(1, lists(input), lists(filter), lists(output));
     }
 
-    /** With a stride of 2, the outer taps are a two-tap filter on the even inputs, and the middle one meets the odd. */
+    /**
+     * With a stride of 2, the outer taps are a two-tap filter on the even inputs, and the middle one meets the odd. It
+     * does so at the same finite points, where its factors go to the inputs.
+     */
     private static Winograd halving(int outputs) {
         Winograd even = of(outputs, 2);
         int points = even.points() + outputs;
         double[][] input = new double[points][points];
         double[][] filter = new double[points][TAPS];
-        double[][] output = new double[outputs][points];
         for (int point = 0; point < even.points(); point++) {
             for (int i = 0; i < even.span(); i++) {
                 input[point][2 * i] = even.input.get(point).get(i);
             }
             filter[point][0] = even.filter.get(point).getFirst();
             filter[point][2] = even.filter.get(point).getLast();
+        }
+        for (int point = 0; point < outputs; point++) {
             for (int i = 0; i < outputs; i++) {
-                output[i][point] = even.output.get(i).get(point);
+                input[even.points() + point][2 * i + 1] = input[point][2 * i] * filter[point][0];
             }
+            filter[even.points() + point][1] = 1;
         }
-        for (int i = 0; i < outputs; i++) {
-            int point = even.points() + i;
-            input[point][2 * i + 1] = 1;
-            filter[point][1] = 1;
-            output[i][point] = 1;
-        }
-        return new Winograd(2, lists(input), lists(filter), lists(output));
+        return new Winograd(2, lists(input), lists(filter), even.output);
     }
 
     private static List<List<Float>> lists(double[][] matrix) {

@@ -9,8 +9,10 @@ import dev.onward.cpu.WinogradTiles.Planes;
 import dev.onward.ir.Pattern;
 import dev.onward.ir.Window;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A 3x3 convolution by a {@link Winograd} form. A block of tiles is transformed, multiplied point by point as a batch
@@ -26,13 +28,19 @@ final class WinogradLauncher implements Launcher {
     private static final int MOST_TILES = 96;
     private static final int TASKS_PER_THREAD = 4;
 
+    /** The product of a point's inputs and a matrix of weights. */
+    private record Step(int point, int matrix) {}
+
     private final Toolbox tools;
     private final Claim.Site site;
     private final Window window;
     private final Winograd form;
     private final int points;
-    private final int filters;
-    private final int matrices;
+    private final int sums;
+
+    /** The products, by the sum that they belong to. */
+    private final Step[][] steps;
+
     private final int groups;
     private final Epilogue epilogue;
     private final List<MicroKernel> kernels;
@@ -46,17 +54,29 @@ final class WinogradLauncher implements Launcher {
         this.form = form;
         window = conv.window();
         points = form.points() * form.points();
-        filters = form.filters();
-        matrices = filters * filters;
+        sums = form.sums() * form.sums();
+        steps = new Step[sums][];
+        Arrays.setAll(steps, this::steps);
         groups = conv.groups();
         epilogue = new Epilogue(tools, site, 1);
         List<MicroKernel> own =
                 new ArrayList<>(tools.gemm.kernels(conv.weights().dim(0).floorDiv(groups)));
         own.addAll(List.of(form.forward(tools.target), form.back(tools.target)));
         kernels = tools.prepare(epilogue, own);
-        weights = Strided.borrow(conv.weights(), source -> new WinogradWeights(tools, form, source));
+        weights = Strided.borrow(conv.weights(), filters -> new WinogradWeights(tools, form, filters));
         zeros = tools.upload(new float[weights.outputs]);
         bias = conv.bias() == null ? zeros : tools.upload(conv.bias().tensor().toFloatArray());
+    }
+
+    private Step[] steps(int sum) {
+        List<Step> found = new ArrayList<>();
+        int last = form.filters() - 1;
+        for (int y = sum / form.sums(); y < form.points(); y += form.sums()) {
+            for (int x = sum % form.sums(); x < form.points(); x += form.sums()) {
+                found.add(new Step(y * form.points() + x, Math.min(y, last) * form.filters() + Math.min(x, last)));
+            }
+        }
+        return found.toArray(Step[]::new);
     }
 
     @Override
@@ -70,9 +90,8 @@ final class WinogradLauncher implements Launcher {
         WinogradTiles tiles = new WinogradTiles(tools, job, form, input, y, x, epilogue.bind(binding), weights.outputs);
         long pitch = (long) tools.target.padded(input.size(1)) * Float.BYTES;
         long productPitch = (long) tools.target.padded(weights.outputs) * Float.BYTES;
-        // Where each point has its own weights, its products replace the inputs of the point before it in the cache.
-        long bytes = matrices == points ? Math.max(pitch, productPitch) : pitch + productPitch;
-        long fitting = tools.target.cacheBytes() / 2 / (points * bytes);
+        long tile = sums == points ? points * Math.max(pitch, productPitch) : points * pitch + sums * productPitch;
+        long fitting = tools.target.cacheBytes() / 2 / tile;
         int fewest = weights.bytes() > tools.target.cacheBytes() * 2L ? FEWEST_TILES : 2 * Gemm.ROWS;
         if (count >= job.threads() * fewest && weights.bytes() <= tools.target.cacheBytes() * MOST_CACHES) {
             float height = Math.clamp(fitting, fewest, MOST_TILES);
@@ -86,7 +105,8 @@ final class WinogradLauncher implements Launcher {
     private Job byBlocks(Job job, WinogradTiles tiles, int count, int blocks, long pitch, long productPitch) {
         int tallest = Gemm.tallest(count, blocks);
         Products products;
-        if (matrices == points) {
+        if (sums == points) {
+            // The products replace the inputs of the previous point in the cache.
             long plane = Native.pitch(Math.max(pitch, productPitch) * tallest);
             Job.Scratch memory = job.perThread(plane * (points + 1));
             products = new Products(
@@ -94,16 +114,16 @@ final class WinogradLauncher implements Launcher {
         } else {
             products = new Products(
                     job,
-                    planes(job::perThread, pitch, tallest),
-                    planes(job::perThread, productPitch, tallest),
+                    planes(job::perThread, points, pitch, tallest),
+                    planes(job::perThread, sums, productPitch, tallest),
                     tallest);
         }
         return job.then(blocks, (block, thread) -> {
             int first = Gemm.blockStart(count, block, blocks);
             int end = Gemm.blockStart(count, block + 1, blocks);
             tiles.read(first, end, products.left, 0, thread);
-            for (int matrix = 0; matrix < matrices; matrix++) {
-                products.multiply(matrix, end - first, 0, weights.outputs, thread);
+            for (int sum = 0; sum < sums; sum++) {
+                products.multiply(sum, end - first, 0, weights.outputs, thread);
             }
             tiles.write(first, end, products.results, 0, thread);
         });
@@ -114,12 +134,15 @@ final class WinogradLauncher implements Launcher {
         int blocks = Math.ceilDiv(count, MOST_TILES + FEWEST_TILES);
         int tallest = Gemm.tallest(count, blocks);
         Products products = new Products(
-                job, planes(job::shared, pitch, tallest), planes(job::shared, productPitch, tallest), tallest);
+                job,
+                planes(job::shared, points, pitch, tallest),
+                planes(job::shared, sums, productPitch, tallest),
+                tallest);
         int wanted = job.threads() * TASKS_PER_THREAD;
         int width = Gemm.width(tools.target);
         int strip = groups > 1
                 ? weights.outputs
-                : Math.ceilDiv(Math.ceilDiv(weights.outputs, width), Math.ceilDiv(wanted, matrices)) * width;
+                : Math.ceilDiv(Math.ceilDiv(weights.outputs, width), Math.ceilDiv(wanted, sums)) * width;
         int strips = Math.ceilDiv(weights.outputs, strip);
         for (int block = 0; block < blocks; block++) {
             int first = Gemm.blockStart(count, block, blocks);
@@ -134,7 +157,7 @@ final class WinogradLauncher implements Launcher {
                                     products.left,
                                     part * each,
                                     thread))
-                    .then(matrices * strips, (task, thread) -> {
+                    .then(sums * strips, (task, thread) -> {
                         int from = task % strips * strip;
                         products.multiply(task / strips, rows, from, Math.min(from + strip, weights.outputs), thread);
                     })
@@ -150,83 +173,72 @@ final class WinogradLauncher implements Launcher {
         return job;
     }
 
-    private Planes planes(LongFunction<Job.Scratch> memory, long pitch, int rows) {
+    private static Planes planes(LongFunction<Job.Scratch> memory, int count, long pitch, int rows) {
         long plane = Native.pitch(pitch * rows);
-        return new Planes(memory.apply(plane * points), 0, plane, pitch);
+        return new Planes(memory.apply(plane * count), 0, plane, pitch);
     }
 
     /** The products of a block of tiles. */
     private final class Products {
         final Planes left;
         final Planes results;
-
-        /** For each matrix of weights, the rows of all points that share it, tile by tile. */
-        private final long[] lists = new long[matrices];
-
+        private final long list;
         private final Terms terms;
         private final Ahead[] aheads;
 
         Products(Job job, Planes left, Planes results, int tallest) {
             this.left = left;
             this.results = results;
-            for (int matrix = 0; matrix < matrices; matrix++) {
-                int across = sharers(matrix % filters);
-                int down = sharers(matrix / filters);
-                lists[matrix] = list(job, tallest, down, across);
-            }
+            list = RowList.even(job, tallest, left.pitch(), results.pitch());
             terms = Terms.adjacent(job, 0, weights.inputs);
             aheads = Ahead.forEachThread(job);
         }
 
-        private int sharers(int filter) {
-            return filter + 1 < filters ? 1 : form.points() - filter;
-        }
-
-        private long list(Job job, int tiles, int down, int across) {
-            int each = down * across;
-            List<Object> key = List.of(
-                    tiles, down, across, form.points(), left.plane(), left.pitch(), results.plane(), results.pitch());
-            return job.table(key, RowList.bytes((long) tiles * each), list -> {
-                for (int row = 0; row < tiles * each; row++) {
-                    int point = row % each / across * form.points() + row % across;
-                    int tile = row / each;
-                    RowList.set(
-                            list,
-                            row,
-                            point * left.plane() + tile * left.pitch(),
-                            point * results.plane() + tile * results.pitch());
-                }
-            });
-        }
-
-        /** Computes some columns with one matrix of weights, which if there are several groups are all of them. */
-        void multiply(int matrix, int tiles, int from, int to, int thread) {
-            int y = matrix / filters;
-            int x = matrix % filters;
-            int point = y * form.points() + x;
-            long start = point == Winograd.BIAS_POINT * (form.points() + 1) ? bias : zeros;
-            boolean cached = weights.bytes() <= tools.target.cacheBytes() / 2;
+        /** Computes some columns of one sum, which if there are several groups are all of them. */
+        void multiply(int sum, int rows, int from, int to, int thread) {
+            long start = sum == Winograd.BIAS_POINT * (form.sums() + 1) ? bias : zeros;
             int columns = (to - from) / groups;
-            for (int group = 0; group < groups; group++) {
-                int column = from + group * columns;
-                long offset = (long) column * Float.BYTES;
-                tools.gemm.multiply(
-                        left.at(thread, point, 0) + (long) group * weights.inputs * Float.BYTES,
-                        lists[matrix],
-                        tiles * sharers(y) * sharers(x),
-                        terms,
-                        weights.at(matrix, column),
-                        columns,
-                        start + offset,
-                        results.at(thread, point, 0) + offset,
-                        cached
-                                ? null
-                                : aheads[thread].aim(
-                                        weights.at(matrix, column + Gemm.width(tools.target)),
-                                        (long) columns * weights.inputs * Float.BYTES,
-                                        weights.at(0, 0),
-                                        weights.at(matrices, 0)));
+            Step[] own = steps[sum];
+            for (int step = 0; step < own.length; step++) {
+                Step next = step + 1 < own.length ? own[step + 1] : steps[(sum + 1) % sums][0];
+                long following = step + 1 == own.length && to < weights.outputs
+                        ? weights.at(own[0].matrix, to)
+                        : weights.at(next.matrix, step + 1 < own.length ? from : 0);
+                for (int group = 0; group < groups; group++) {
+                    int column = from + group * columns;
+                    long offset = (long) column * Float.BYTES;
+                    long panels = weights.at(own[step].matrix, column);
+                    tools.gemm.multiply(
+                            left.at(thread, own[step].point, 0) + (long) group * weights.inputs * Float.BYTES,
+                            list,
+                            rows,
+                            terms,
+                            panels,
+                            columns,
+                            step == 0 ? start + offset : Multiplier.ONWARD,
+                            results.at(thread, sum, 0) + offset,
+                            aim(
+                                    panels,
+                                    columns,
+                                    group + 1 < groups ? weights.at(own[step].matrix, column + columns) : following,
+                                    thread));
+                }
             }
+        }
+
+        private @Nullable Ahead aim(long panels, int columns, long following, int thread) {
+            if (weights.bytes() <= tools.target.cacheBytes() / 2) {
+                return null;
+            }
+            long bytes = (long) tools.target.padded(columns) * weights.inputs * Float.BYTES;
+            long first = weights.at(0, 0);
+            return aheads[thread]
+                    .aim(
+                            panels + Math.min(bytes, tools.gemm.lead(weights.inputs)),
+                            bytes,
+                            first,
+                            first + weights.bytes())
+                    .turn(panels + bytes, following);
         }
     }
 }

@@ -25,6 +25,7 @@ final class WinogradTiles {
     private final MicroKernel back;
     private final int side;
     private final int points;
+    private final int sums;
     private final int span;
     private final Strided input;
     private final Slide y;
@@ -59,6 +60,7 @@ final class WinogradTiles {
         back = form.back(tools.target);
         side = form.outputs();
         points = form.points();
+        sums = form.sums();
         span = form.span();
         across = Math.ceilDiv(x.outputs(), side);
         down = Math.ceilDiv(y.outputs(), side);
@@ -165,8 +167,8 @@ final class WinogradTiles {
             for (int channel = 0; channel < outputs; channel += chunk) {
                 long offset = (long) channel * Float.BYTES;
                 long length = Math.min(pixel, (long) tools.target.padded(outputs) * Float.BYTES - offset);
-                for (int point = 0; point < points; point++) {
-                    long source = planes.at(thread, point * points, row + tile - first) + offset;
+                for (int point = 0; point < sums; point++) {
+                    long source = planes.at(thread, point * sums, row + tile - first) + offset;
                     back.body.run(
                             source,
                             planes.plane,

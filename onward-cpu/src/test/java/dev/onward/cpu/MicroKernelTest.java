@@ -46,7 +46,7 @@ class MicroKernelTest {
                             weight += taps[tap]
                                     * form.filter().get(point).get(tap)
                                     * form.input().get(point).get(input)
-                                    * form.output().get(output).get(point);
+                                    * form.output().get(output).get(point % form.sums());
                         }
                     }
                     int tap = input - output * form.stride();
