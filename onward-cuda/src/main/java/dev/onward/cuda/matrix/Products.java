@@ -40,6 +40,9 @@ public final class Products {
     /** In a shorter sum, fp32 as three products of tf32 would be less accurate than FMAs. */
     static final int SHALLOWEST_TRIPLE = 64;
 
+    /** Both parts of a layer's fp32 weights are packed in one array, with padding. */
+    private static final long MOST_SPLIT_WEIGHTS = 1 << 28;
+
     /** With fewer columns in a group, most of any tile of a product would be wasted. */
     private static final int FEWEST_COLUMNS_IN_A_GROUP = 4;
 
@@ -106,6 +109,7 @@ public final class Products {
         return product.channels() >= 2 * format.width()
                 && (format == Format.TF32
                         || (!exact
+                                && product.right().count().value() <= MOST_SPLIT_WEIGHTS
                                 && (long) product.channels() * product.taps() >= SHALLOWEST_TRIPLE
                                 && product.hasFiniteWeights()));
     }
