@@ -18,7 +18,7 @@ final class Forecast {
     /** Most operators only compute sizes and flags, and take this much less time than an operation of the graph. */
     private static final int OPERATORS_OF_A_NODE = 8;
     /** The work between two forecasts, in such operators. It takes a fraction of a second. */
-    private static final long SAMPLE = 40_000;
+    private static final long SAMPLE = 16_000;
 
     private final Library library;
     private final Pickled.Instance module;
