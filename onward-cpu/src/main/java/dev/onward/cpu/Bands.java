@@ -83,7 +83,8 @@ final class Bands implements Tasks {
         int height = Math.ceilDiv(y.outputs(), bandsInImage);
         long reach = Math.min(y.inputs(), (height - 1L) * y.stride() + y.span());
         // Whole tiles, so that a block has at most the rows of one unfinished tile more.
-        tallest = (slice < channels ? ProductTasks.MOST_ROWS_WHEN_HEAVY : ProductTasks.MOST_ROWS) / Gemm.ROWS * Gemm.ROWS;
+        tallest =
+                (slice < channels ? ProductTasks.MOST_ROWS_WHEN_HEAVY : ProductTasks.MOST_ROWS) / Gemm.ROWS * Gemm.ROWS;
         first = source == null ? null : new Product(job, source.product(under.stride(3)), tallest + Gemm.ROWS);
         inputs = job.perThread(source == null ? 0 : reach * under.stride(2));
         pitch = stencil.epilogue.pitch(binding);

@@ -46,7 +46,10 @@ final class Rectified {
                 switch (prim) {
                     case MAX -> operands.stream().anyMatch(operand -> operand.isLiteral() && operand.bits() == 0);
                     case MIN, CONVERT -> operands.stream().anyMatch(operand -> isRectified(operand, output, depth - 1));
-                    case MUL -> IntStream.range(0, 2).anyMatch(i -> isGate(operands.get(i), output) && isRectified(operands.get(1 - i), output, depth - 1));
+                    case MUL ->
+                        IntStream.range(0, 2)
+                                .anyMatch(i -> isGate(operands.get(i), output)
+                                        && isRectified(operands.get(1 - i), output, depth - 1));
                     default -> false;
                 };
             default -> false;
@@ -55,6 +58,8 @@ final class Rectified {
 
     /** A factor of the output's own shape may make a hard swish, whose clip is rarely 0. */
     private static boolean isGate(Expr factor, Val output) {
-        return factor.isLiteral() || (factor.term() instanceof Term.Load load && !load.tensor().shape().equals(output.shape()));
+        return factor.isLiteral()
+                || (factor.term() instanceof Term.Load load
+                        && !load.tensor().shape().equals(output.shape()));
     }
 }

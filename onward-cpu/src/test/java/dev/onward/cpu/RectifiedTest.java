@@ -32,8 +32,8 @@ class RectifiedTest {
         Val clip = Elementwise.unary(g, x, value -> value.max(0).min(6));
         Val gate = Elementwise.unary(g, summary, value -> Activations.hardSigmoid(value, 0.2, 0.5));
         Val shiftedClip = Elementwise.unary(g, x, value -> value.add(3).max(0).min(6));
-        List<Val> sparse =
-                List.of(relu, clip, Elementwise.binary(g, gate, relu, Expr::mul), Shapes.concat(g, List.of(relu, clip), 1));
+        List<Val> sparse = List.of(
+                relu, clip, Elementwise.binary(g, gate, relu, Expr::mul), Shapes.concat(g, List.of(relu, clip), 1));
         List<Val> dense = List.of(
                 x,
                 Elementwise.unary(g, x, Activations::hardSwish),
@@ -42,7 +42,8 @@ class RectifiedTest {
                 Elementwise.binary(g, relu, clip, Expr::add),
                 Shapes.concat(g, List.of(relu, x), 1),
                 Pools.max(g, relu, Window.of(Window.Axis.of(2, 2, 0), Window.Axis.of(2, 2, 0))));
-        Rectified rectified = new Rectified(g.finish(List.of(x, summary), List.of()).nodes());
+        Rectified rectified =
+                new Rectified(g.finish(List.of(x, summary), List.of()).nodes());
         assertThat(sparse).allMatch(rectified::contains);
         assertThat(dense).noneMatch(rectified::contains);
     }

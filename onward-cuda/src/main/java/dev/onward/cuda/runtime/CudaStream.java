@@ -88,8 +88,8 @@ public final class CudaStream implements Stream {
 
     @Override
     public void upload(HostBytes source, Stretches stretches, long address) {
-        ObjLongConsumer<MemorySegment> inPlace = (part, at) ->
-                gpu.call("cuMemcpyHtoDAsync_v2", address + at, part.address(), part.byteSize(), handle());
+        ObjLongConsumer<MemorySegment> inPlace =
+                (part, at) -> gpu.call("cuMemcpyHtoDAsync_v2", address + at, part.address(), part.byteSize(), handle());
         if (!stretches.equals(Stretches.ALL) || !DeviceMemory.of(gpu).pinned().send(source, inPlace)) {
             queue.upload(source, stretches, address);
         }

@@ -80,7 +80,9 @@ final class Operators {
 
     static @Nullable Operator find(OnnxNode.OperatorName name, int opset) {
         Operators table = COMMON.entries.containsKey(name) ? COMMON : Rare.TABLE;
-        var entry = table.entries.getOrDefault(name, Collections.emptyNavigableMap()).floorEntry(opset);
+        var entry = table.entries
+                .getOrDefault(name, Collections.emptyNavigableMap())
+                .floorEntry(opset);
         return entry == null ? null : entry.getValue();
     }
 }
