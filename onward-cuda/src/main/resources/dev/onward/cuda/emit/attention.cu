@@ -252,6 +252,7 @@ DEVICE void attend(const Loader& loader, char* shared, u32 first_query, u32 live
 
   // The results pass through where the warp's queries lay, and so leave 16 bytes at a time.
   constexpr int PIECES = VALUE_DEPTH / 8;
+  __syncwarp();
   UNROLL for (int r = 0; r < 2 * MI; r++) {
     const float whole = sum_across_row(running[r / 2].total[r % 2]);
     const bool zero = keys == 0 || (ZERO_FOR_NAN && !(whole > 0));
