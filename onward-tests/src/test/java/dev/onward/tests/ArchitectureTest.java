@@ -40,7 +40,7 @@ class ArchitectureTest {
         "backend, ir passes kernel",
         "plan, ir ops passes source kernel backend interpreter",
         "interpreter, ir kernel backend",
-        "cpu, ir ops passes kernel backend",
+        "cpu, ir ops passes kernel backend threads",
         "cuda, ir ops passes kernel backend threads",
         "formats, ir ops source",
         "vision, ir ops source threads",
